@@ -1,0 +1,12 @@
+//! The sinks that need no more than files or HTTP.
+
+mod file_roll;
+mod header_text;
+mod logger;
+mod null;
+pub mod serializer;
+
+use millrace_config::Component;
+use millrace_core::sink::SinkPlan;
+
+pub static SINKS: &[&Component<Box<dyn SinkPlan>>] = &[&file_roll::FILE_ROLL, &logger::LOGGER, &null::NULL];
