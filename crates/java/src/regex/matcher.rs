@@ -33,7 +33,10 @@ impl Matcher {
     /// Whether the regex matches. It is faster than [`find`](Self::find), and leaves no groups.
     pub fn is_match(&mut self, text: &str) -> Result<bool, MatchError> {
         self.has_groups = false;
-        self.search_in_general(text, 0)
+        match self.regex.0.tester.as_ref().map(|tester| tester.search(text, 0, &mut self.slots)) {
+            None | Some(Outcome::GaveUp) => self.search_in_general(text, 0),
+            Some(outcome) => Ok(outcome == Outcome::Match),
+        }
     }
 
     /// Looks for the first match, and keeps its groups.
@@ -97,10 +100,20 @@ impl Matcher {
 
     fn find_from(&mut self, text: &str, start: usize) -> Result<bool, MatchError> {
         self.has_groups = false;
-        self.has_groups = self.search_in_general(text, start)?;
+        self.has_groups = match self
+            .regex
+            .0
+            .finder
+            .as_ref()
+            .map(|finder| finder.search(text, start, &mut self.slots))
+        {
+            None | Some(Outcome::GaveUp) => self.search_in_general(text, start)?,
+            Some(outcome) => outcome == Outcome::Match,
+        };
         Ok(self.has_groups)
     }
 
+    #[inline(never)]
     fn search_in_general(&mut self, text: &str, start: usize) -> Result<bool, MatchError> {
         let (compiled, slots) = (&*self.regex.0, &mut self.slots[..]);
         let mut outcome = compiled.pcre.search(&mut self.pcre, text, start, slots);

@@ -1,10 +1,21 @@
 //! Regexes with the syntax and meaning of `java.util.regex`.
+//!
+//! A pattern is parsed once, into a tree that every engine is built from. A search goes to the
+//! scanner, then PCRE2 within a step count, then an automaton, then PCRE2 within a time. An engine
+//! either has Java's answer or gives up; giving up is never taken for "no match".
 
+mod ahead;
 mod automaton;
 mod matcher;
 mod parse;
 mod pcre;
+mod probe;
 mod replacement;
+#[cfg(test)]
+mod samples;
+mod scan;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::fmt;
@@ -15,6 +26,7 @@ use automaton::Automaton;
 pub use matcher::Matcher;
 use pcre::Pcre;
 pub use replacement::Replacement;
+use scan::Scanner;
 use tree::{Anchor, Node};
 
 /// In a slot, which holds the start or the end of a group: the group took no part in the match.
@@ -36,6 +48,9 @@ struct Compiled {
     pattern: String,
     tree: Node,
     group_names: Vec<Option<String>>,
+    finder: Option<Scanner>,
+    /// Says only whether there is a match.
+    tester: Option<Scanner>,
     pcre: Pcre,
     automaton: OnceLock<Option<Automaton>>,
 }
@@ -59,6 +74,8 @@ impl Regex {
         Ok(Regex(Arc::new(Compiled {
             pattern: pattern.to_owned(),
             pcre: Pcre::new(&tree, group_names.len())?,
+            finder: Scanner::new(&tree),
+            tester: Scanner::new(&tree.for_yes_or_no()),
             automaton: OnceLock::new(),
             tree,
             group_names,

@@ -111,4 +111,56 @@ impl Node {
             _ => false,
         }
     }
+
+    /// The class of an unbounded repeat that the regex starts with.
+    ///
+    /// If no match starts at one character of such a run, none starts later in it.
+    pub fn leading_run(&self) -> Option<&Class> {
+        let mut first = self;
+        while matches!(first, Node::Sequence(_) | Node::Capture { .. }) {
+            first = first.children().first()?;
+        }
+        match (first, first.children()) {
+            _ if self.any(&|node| matches!(node, Node::BackReference { .. })) => None,
+            (Node::Repeat { max: None, .. }, [Node::Class(class)]) => Some(class),
+            _ => None,
+        }
+    }
+
+    /// A regex that matches the same texts with less work, though not in the same places.
+    ///
+    /// Groups go, and a repeat at either end takes its minimum: `.*(a+)b.*` becomes `ab`.
+    pub fn for_yes_or_no(&self) -> Node {
+        let mut nodes = match self.without_groups() {
+            Node::Sequence(nodes) => nodes,
+            other => vec![other],
+        };
+        for _both_ends in 0..2 {
+            while let Some(Node::Repeat { node, min, max, greed: Greed::Greedy | Greed::Lazy }) =
+                nodes.last_mut()
+            {
+                if *min > 0 {
+                    if matches!(**node, Node::Class(_)) {
+                        *max = Some(*min);
+                    }
+                    break;
+                }
+                nodes.pop();
+            }
+            nodes.reverse();
+        }
+        Node::sequence(nodes)
+    }
+
+    fn without_groups(&self) -> Node {
+        let inner = self.children().iter().map(Node::without_groups);
+        match *self {
+            Node::Sequence(_) | Node::Capture { .. } => Node::sequence(inner),
+            Node::Choice(_) => Node::choice(inner),
+            Node::Repeat { min, max, greed, .. } => {
+                Node::Repeat { node: Box::new(Node::sequence(inner)), min, max, greed }
+            }
+            _ => self.clone(),
+        }
+    }
 }

@@ -113,6 +113,8 @@ impl Scratch {
         deadline: Option<Instant>,
     ) -> Option<&[usize]> {
         assert!(text.is_char_boundary(start));
+        // An empty `str` can have the address 1, where PCRE2's `end - width` wraps around.
+        let subject = if text.is_empty() { c"".as_ptr().cast() } else { text.as_ptr() };
         let (data, context) = (self.data.as_ptr(), self.context.as_ptr());
         let run = if code.is_native { pcre2_jit_match_8 } else { pcre2_match_8 };
         let mut watch = Watch { deadline, callouts: 0 };
@@ -121,15 +123,7 @@ impl Scratch {
         let pairs = unsafe {
             pcre2_set_match_limit_8(context, steps);
             pcre2_set_callout_8(context, Some(check_deadline), (&raw mut watch).cast());
-            run(
-                code.code.as_ptr(),
-                text.as_ptr(),
-                text.len(),
-                start,
-                PCRE2_NO_UTF_CHECK,
-                data,
-                context,
-            )
+            run(code.code.as_ptr(), subject, text.len(), start, PCRE2_NO_UTF_CHECK, data, context)
         };
         match pairs {
             PCRE2_ERROR_NOMATCH => Some(&[]),
@@ -165,4 +159,20 @@ unsafe extern "C" fn check_deadline(_block: *mut c_void, watch: *mut c_void) -> 
     let is_late =
         watch.callouts == 0 && watch.deadline.is_some_and(|deadline| Instant::now() > deadline);
     if is_late { PCRE2_ERROR_CALLOUT } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_interpreter_stays_within_an_empty_text() {
+        // The JIT declines a condition in a timed pattern.
+        let code = Code::compile(r"\x{4e2d}+(?(?=a)a)", true).unwrap();
+        assert!(!code.is_native);
+        assert_eq!(
+            Scratch::new(1).run(&code, String::new().as_str(), 0, 1000, None),
+            Some(&[][..])
+        );
+    }
 }

@@ -6,7 +6,9 @@ mod pattern;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use super::tree::Node;
+use super::ahead::Ahead;
+use super::probe::Probe;
+use super::tree::{Anchor, Node};
 use super::{Outcome, UNSET};
 use crate::PatternError;
 use ffi::Code;
@@ -20,6 +22,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub(super) struct Pcre {
     pattern: String,
+    /// Skips to the first place where a match may start.
+    start: Option<Probe>,
     counted: Code,
     timed: OnceLock<Option<Code>>,
 }
@@ -35,7 +39,10 @@ impl Pcre {
             };
             PatternError::new(format!("the regex is not supported: {cause}"), fix)
         })?;
-        Ok(Pcre { pattern, counted, timed: OnceLock::new() })
+        let may_skip = !tree.is_anchored()
+            && !tree.any(&|node| matches!(node, Node::Anchor(Anchor::SearchStart)));
+        let start = may_skip.then(|| Probe::new(&Ahead::anything().before(tree)));
+        Ok(Pcre { pattern, start, counted, timed: OnceLock::new() })
     }
 
     /// Searches at full speed, within a number of steps.
@@ -46,6 +53,9 @@ impl Pcre {
         start: usize,
         slots: &mut [usize],
     ) -> Outcome {
+        let Some(start) = self.first_chance(text, start) else {
+            return Outcome::NoMatch;
+        };
         let steps = MAX_STEPS.min(MAX_BYTES_SCANNED / (text.len() - start + 1));
         let scratch = scratch.get_or_insert_with(|| Scratch::new(slots.len() / 2));
         outcome(scratch.run(&self.counted, text, start, steps as u32, None), slots)
@@ -64,6 +74,12 @@ impl Pcre {
         };
         let scratch = scratch.get_or_insert_with(|| Scratch::new(slots.len() / 2));
         outcome(scratch.run(code, text, start, u32::MAX, Some(Instant::now() + TIME_LIMIT)), slots)
+    }
+
+    fn first_chance(&self, text: &str, start: usize) -> Option<usize> {
+        let Some(probe) = &self.start else { return Some(start) };
+        (probe.first(text.as_bytes(), start, text.len())?..=text.len())
+            .find(|at| text.is_char_boundary(*at))
     }
 }
 

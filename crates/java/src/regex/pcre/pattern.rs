@@ -14,6 +14,11 @@ pub(super) fn write(tree: &Node, group_count: usize) -> String {
     if !tree.is_anchored() {
         writer.out.push_str(r"(?s:.*?)\K");
     }
+    if let Some(class) = tree.leading_run() {
+        writer.out.push_str(r"(?>\G|(?<!");
+        writer.class(class);
+        writer.out.push_str("))");
+    }
     writer.group("(?:", tree);
     writer.out
 }
@@ -65,9 +70,10 @@ impl Writer {
 
     fn repeat(&mut self, node: &Node, min: u32, max: Option<u32>, greed: Greed) {
         match node {
-            Node::Class(_) | Node::Capture { .. } => self.node(node),
+            Node::Class(_) => self.node(node),
             // Java never goes back into a round of a possessive repeat, even to reach `min`.
             _ if greed == Greed::Possessive => self.group("(?>", node),
+            Node::Capture { .. } => self.node(node),
             _ => self.group("(?:", node),
         }
         self.out += &format!("{{{min},{}}}", max.map(|max| max.to_string()).unwrap_or_default());
@@ -117,7 +123,11 @@ fn anchor_pattern(anchor: Anchor) -> String {
         Anchor::LineEnd { .. } => format!(r"(?={TERMINATOR}|\z){NOT_WITHIN_CRLF}"),
         Anchor::LineStart { unix_lines: true } => r"(?<![^\n])(?!\z)".into(),
         Anchor::LineStart { .. } => format!(r"(?<=\A|{TERMINATOR})(?!\z){NOT_WITHIN_CRLF}"),
-        Anchor::WordBoundary { negated: false } => format!("(?(?<={WORD})(?!{WORD})|(?={WORD}))"),
-        Anchor::WordBoundary { negated: true } => format!("(?(?<={WORD})(?={WORD})|(?!{WORD}))"),
+        Anchor::WordBoundary { negated: false } => {
+            format!("(?>(?<={WORD})(?!{WORD})|(?<!{WORD})(?={WORD}))")
+        }
+        Anchor::WordBoundary { negated: true } => {
+            format!("(?>(?<={WORD})(?={WORD})|(?<!{WORD})(?!{WORD}))")
+        }
     }
 }

@@ -12,6 +12,8 @@ use field::{Field, LocalTime};
 use reader::Reader;
 
 const MAX_FIELDS: usize = 16;
+/// For a date without a year. It is a leap year, so that February 29 can be read.
+const DEFAULT_YEAR: i32 = 2000;
 
 /// A pattern of Joda's `DateTimeFormat`.
 #[derive(Clone, Debug)]
@@ -19,7 +21,7 @@ pub struct JodaParser {
     items: Vec<Item>,
     /// Each field with its place among the values read, largest field first.
     fields: Vec<(Field, usize)>,
-    default_year: i32,
+    lacks_year: bool,
     has_overlapping_fields: bool,
 }
 
@@ -88,11 +90,10 @@ impl JodaParser {
             ));
         }
         fields.sort_by_key(|(field, _)| field.rank());
-        // Joda picks a leap year for a date without one, so that February 29 can be read.
         let lacks_year = fields.first().is_some_and(|(field, _)| field.is_within_year());
         Ok(JodaParser {
             has_overlapping_fields: fields.iter().any(|(field, _)| field.overlaps_others()),
-            default_year: if lacks_year { 2000 } else { 1970 },
+            lacks_year,
             items,
             fields,
         })
@@ -127,13 +128,16 @@ impl JodaParser {
     }
 
     fn local_millis(&self, values: &[i32]) -> Option<i64> {
-        let mut time = LocalTime::start_of_year(self.default_year)?;
+        let mut time = LocalTime::start_of_year(if self.lacks_year { DEFAULT_YEAR } else { 1970 })?;
         for &(field, place) in &self.fields {
             time.set(field, values[place])?;
             time.round_down(field)?;
         }
         // Joda sets every field a second time, which matters when one has disturbed another.
         if self.has_overlapping_fields {
+            if self.lacks_year {
+                time.set(Field::Year, DEFAULT_YEAR)?;
+            }
             for &(field, place) in &self.fields {
                 time.set(field, values[place])?;
             }
