@@ -1,0 +1,136 @@
+//! The keys of one or more conf files, each with the line that set it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Read;
+use std::ops::Bound;
+use std::path::Path;
+use std::sync::Arc;
+
+use millrace_java::{Charset, Malformed, java_trim};
+
+use crate::{Diagnostic, Environment, Location, lookup, syntax};
+
+const LARGEST_FILE: u64 = 8 << 20;
+pub(crate) const COMPONENT_LISTS: [&str; 5] =
+    ["sources", "channels", "sinks", "sinkgroups", "configfilters"];
+
+pub(crate) struct Entry {
+    pub value: String,
+    pub location: Location,
+    pub swallowed_escape: Option<char>,
+    /// A cause and a fix. It is an error only if the value is used.
+    pub unusable: Option<(String, String)>,
+}
+
+/// Values are trimmed and their lookups resolved. An empty value is the same as no key.
+#[derive(Default)]
+pub struct Properties {
+    entries: BTreeMap<String, Entry>,
+}
+
+impl Properties {
+    /// Reads files in order; a later key replaces an earlier one.
+    pub fn load(paths: &[impl AsRef<Path>], environment: &Environment) -> Result<Self, Vec<Diagnostic>> {
+        let mut files = Vec::new();
+        let mut errors = Vec::new();
+        for path in paths {
+            let name = path.as_ref().display().to_string();
+            match read(path.as_ref()) {
+                Ok(bytes) => files.push((name, bytes)),
+                Err(cause) => errors.push(
+                    Diagnostic::error(None, format!("cannot read the conf file {name}: {cause}"))
+                        .with_fix("give the path of a Flume properties file"),
+                ),
+            }
+        }
+        if errors.is_empty() { Self::parse(&files, environment) } else { Err(errors) }
+    }
+
+    /// Parses files that are already in memory, each given with its name.
+    pub fn parse(
+        files: &[(impl AsRef<str>, impl AsRef<[u8]>)],
+        environment: &Environment,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let charset_name = environment.property("file.encoding").unwrap_or("UTF-8");
+        let Some(charset) = Charset::for_name(charset_name) else {
+            let message = format!("-Dfile.encoding names an unknown charset, {charset_name}");
+            return Err(vec![Diagnostic::error(None, message).with_fix("use one such as UTF-8 or GBK")]);
+        };
+        let mut properties = Self::default();
+        let mut errors = Vec::new();
+        for (name, bytes) in files {
+            properties.add(&name.as_ref().into(), bytes.as_ref(), charset, &mut errors);
+        }
+        lookup::resolve(&mut properties.entries, environment);
+        properties.entries.retain(|_, entry| {
+            entry.value = java_trim(&entry.value).to_owned();
+            !entry.value.is_empty()
+        });
+        if errors.is_empty() { Ok(properties) } else { Err(errors) }
+    }
+
+    fn add(&mut self, file: &Arc<str>, bytes: &[u8], charset: Charset, errors: &mut Vec<Diagnostic>) {
+        let (charset, mark_length) = Charset::for_mark(bytes).unwrap_or((charset, 0));
+        let bytes = &bytes[mark_length..];
+        let mut text = String::new();
+        let damaged = charset.decode(bytes, Malformed::Fail, &mut text).is_err()
+            && charset.decode(bytes, Malformed::Replace, &mut text).is_ok();
+        for (number, line) in syntax::logical_lines(&text) {
+            let Some((key, value)) = syntax::key_and_value(&line) else {
+                let location = Location::new(file, number, "", "");
+                let error = Diagnostic::error(Some(location), "`\\u` is not followed by the four hex digits of a character");
+                errors.push(error.with_fix("write `\\\\u` for a backslash and a u, as in a Windows path"));
+                continue;
+            };
+            let key = java_trim(&key).to_owned();
+            let unusable = (damaged && value.contains(char::REPLACEMENT_CHARACTER)).then(|| {
+                let fix = "save the file as UTF-8, or name its charset, as in -Dfile.encoding=GBK";
+                (format!("this value is not valid {}", charset.name()), fix.to_owned())
+            });
+            let location = Location::new(file, number, &key, &line);
+            let swallowed_escape = syntax::swallowed_escape(&line);
+            self.entries.insert(key, Entry { value, location, swallowed_escape, unusable });
+        }
+    }
+
+    /// The agents that list a source, a channel or a sink.
+    pub fn agents(&self) -> Vec<&str> {
+        let names: BTreeSet<&str> = self
+            .entries
+            .keys()
+            .filter_map(|key| key.split_once('.'))
+            .filter(|(agent, rest)| !agent.is_empty() && COMPONENT_LISTS[..3].contains(rest))
+            .map(|(agent, _)| agent)
+            .collect();
+        names.into_iter().collect()
+    }
+
+    /// Lets `rewrite` change the values whose keys start with `prefix`, as config filters do.
+    pub fn rewrite_values(&mut self, prefix: &str, mut rewrite: impl FnMut(&str, &mut String)) {
+        for (key, entry) in self.entries.iter_mut().filter(|(key, _)| key.starts_with(prefix)) {
+            rewrite(key, &mut entry.value);
+        }
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<(&str, &Entry)> {
+        self.entries.get_key_value(key).map(|(key, entry)| (key.as_str(), entry))
+    }
+
+    pub(crate) fn under(&self, prefix: &str) -> impl Iterator<Item = (&str, &Entry)> {
+        self.entries
+            .range::<str, _>((Bound::Included(prefix), Bound::Unbounded))
+            .take_while(move |(key, _)| key.starts_with(prefix))
+            .map(|(key, entry)| (key.as_str(), entry))
+    }
+}
+
+fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        let cause = format!("it is larger than {} MiB", LARGEST_FILE >> 20);
+        return Err(std::io::Error::other(cause));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,117 @@
+//! A batch as the payload of a channel log record. `docs/stored-formats.md` has the layout.
+
+use millrace_java::Charset;
+use uuid::Uuid;
+
+use super::{Column, Events, Origin, Span, Values};
+
+const VERSION: u8 = 1;
+const CONSTANT: u8 = 0;
+const EACH: u8 = 1;
+
+impl Events {
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        out.push(VERSION);
+        put_bytes(out, self.charset.name().as_bytes());
+        put_bytes(out, self.text.as_bytes());
+        put_bytes(out, &self.binary);
+        put_length(out, self.len());
+        put_spans(out, &self.bodies);
+        put_length(out, self.columns.len());
+        for column in &self.columns {
+            put_bytes(out, column.name.as_bytes());
+            let (kind, spans) = match &column.values {
+                Values::Constant(span) => (CONSTANT, std::slice::from_ref(span)),
+                Values::Each(spans) => (EACH, spans.as_slice()),
+            };
+            out.push(kind);
+            put_spans(out, spans);
+        }
+        if let Some(origin) = &self.origin {
+            out.extend_from_slice(origin.stream.as_bytes());
+            out.extend(origin.offsets.iter().flat_map(|offset| offset.to_le_bytes()));
+        }
+    }
+
+    /// `None` unless `payload` is a whole batch in a version that this release knows.
+    pub fn decode(payload: &[u8]) -> Option<Self> {
+        let mut input = Input(payload);
+        input.take(1).filter(|version| version[0] == VERSION)?;
+        let charset = Charset::for_name(input.text()?)?;
+        let text = input.text()?.to_owned();
+        let binary = input.bytes()?.to_vec();
+        let rows = input.length()?;
+        let bodies = input.spans(rows)?;
+        let mut columns = Vec::new();
+        for _ in 0..input.length()? {
+            let name = input.text()?.into();
+            let values = match input.take(1)?[0] {
+                CONSTANT => Values::Constant(input.spans(1)?[0]),
+                EACH => Values::Each(input.spans(rows)?),
+                _ => return None,
+            };
+            columns.push(Column { name, values });
+        }
+        let origin = match input.0 {
+            [] => None,
+            _ => Some(Origin {
+                stream: Uuid::from_slice(input.take(16)?).ok()?,
+                offsets: input.numbers(rows)?.collect(),
+            }),
+        };
+        Some(Self { text, binary, charset, bodies, columns, origin }).filter(Self::spans_are_sound)
+    }
+
+    fn spans_are_sound(&self) -> bool {
+        let in_text = |span: &Span| !span.is_binary() && self.text.get(span.range()).is_some();
+        let in_binary = |span: &Span| span.is_binary() && self.binary.get(span.range()).is_some();
+        self.bodies.iter().all(|span| in_text(span) || in_binary(span))
+            && self.columns.iter().all(|column| match &column.values {
+                Values::Constant(span) => in_text(span),
+                Values::Each(spans) => spans.iter().all(|span| !span.is_present() || in_text(span)),
+            })
+    }
+}
+
+fn put_length(out: &mut Vec<u8>, length: usize) {
+    out.extend_from_slice(&(length as u32).to_le_bytes());
+}
+
+fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_length(out, bytes.len());
+    out.extend_from_slice(bytes);
+}
+
+fn put_spans(out: &mut Vec<u8>, spans: &[Span]) {
+    out.extend(spans.iter().flat_map(|span| span.to_bits().to_le_bytes()));
+}
+
+struct Input<'a>(&'a [u8]);
+
+impl<'a> Input<'a> {
+    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..length)
+    }
+
+    fn length(&mut self) -> Option<usize> {
+        Some(u32::from_le_bytes(self.take(4)?.try_into().ok()?) as usize)
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = self.length()?;
+        self.take(length)
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        simdutf8::basic::from_utf8(self.bytes()?).ok()
+    }
+
+    fn numbers(&mut self, count: usize) -> Option<impl Iterator<Item = u64> + use<'a>> {
+        let (words, _) = self.take(count.checked_mul(8)?)?.as_chunks();
+        Some(words.iter().map(|word| u64::from_le_bytes(*word)))
+    }
+
+    fn spans(&mut self, count: usize) -> Option<Vec<Span>> {
+        Some(self.numbers(count)?.map(Span::from_bits).collect())
+    }
+}
