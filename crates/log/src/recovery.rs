@@ -22,6 +22,8 @@ pub(crate) fn open(file_system: Arc<dyn FileSystem>, options: Options) -> Result
     let first_data_dir = options.data_dirs.first().ok_or(Error::NoDataDirs)?.clone();
     for dir in options.data_dirs.iter().chain([&options.checkpoint_dir]) {
         storage.create_dir(dir)?;
+        // The last run may have died between creating or deleting a file and making that durable.
+        unless_full(storage.sync_dir(dir))?;
     }
     let mut segments = segment::list(&storage, &options.data_dirs)?;
     let load = |name| Bookmark::load(&storage, options.checkpoint_dir.join(name));
@@ -44,7 +46,7 @@ pub(crate) fn open(file_system: Arc<dyn FileSystem>, options: Options) -> Result
         damage.extend((!is_new).then_some(report));
     }
     if let Some(saved) = read.saved {
-        set_strays_aside(&storage, &mut segments, saved.oldest_segment, &mut damage)?;
+        set_strays_aside(&storage, &mut segments, saved, &mut damage)?;
     }
 
     let mut committed = match segments.last() {
@@ -84,20 +86,25 @@ fn position_in(log_id: u64, loaded: &mut Loaded) -> Position {
 fn set_strays_aside(
     storage: &Storage,
     segments: &mut Vec<Segment>,
-    oldest_segment: u64,
+    checkpoint: Saved,
     damage: &mut Vec<Damage>,
 ) -> Result<(), Error> {
-    let strays = segments.partition_point(|segment| segment.number() < oldest_segment);
-    for stray in segments.drain(..strays) {
-        let Some(file) = storage.open(&stray.path)? else {
-            continue;
-        };
+    while let Some(stray) = segments.first()
+        && stray.number() < checkpoint.oldest_segment
+        && let Some(file) = storage.open(&stray.path)?
+    {
+        let (len, read) = (file.len()?, checkpoint.position);
+        if stray.number() >= read.segment && stray.start.address + len > read.address {
+            // It is back in time.
+            break;
+        }
         let reason = "the segment was missing when its turn came, and is not delivered";
-        let report = Damage::keep(storage, &file, 0, file.len()?, reason.into());
+        let report = Damage::keep(storage, &file, 0, len, reason.into());
         if report.bytes == 0 || report.kept_at.is_some() {
             storage.remove(&stray.path)?;
         }
         damage.extend((report.bytes > 0).then_some(report));
+        segments.remove(0);
     }
     Ok(())
 }
