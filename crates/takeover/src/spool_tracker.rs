@@ -1,0 +1,150 @@
+//! The spooldir source's tracker: an Avro container whose `file` property names the file in hand,
+//! and to which Flume appends one block, holding the new offset, at each commit.
+//!
+//! Only a block that ends in the container's marker counts. So a torn end yields an earlier offset,
+//! which repeats events and loses none.
+
+use serde_json::{Value, json};
+
+use crate::Error;
+
+/// The tracker's name inside `trackerDir`.
+pub const FILE_NAME: &str = ".flumespool-main.meta";
+
+const MAGIC: &[u8] = b"Obj\x01";
+const SCHEMA: &str = concat!(
+    r#"{"type":"record","name":"TransferStateFileMeta","#,
+    r#""namespace":"org.apache.flume.serialization","#,
+    r#""fields":[{"name":"offset","type":"long"}]}"#,
+);
+/// Flume searches the file for this marker. It is not UTF-8, so no path can contain it.
+const MARKER: &[u8; 16] = b"\xffmillrace-spool\xfe";
+
+/// How far the file in hand has been read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tracker {
+    /// `spoolDir` as the conf spells it, then the file's name. Flume compares this as text.
+    pub file: String,
+    /// The offset of the first byte that has not been delivered.
+    pub offset: u64,
+}
+
+/// Reads a tracker. One with a whole header and no whole block is at offset 0.
+pub fn parse(bytes: &[u8]) -> Result<Tracker, Error> {
+    let mut input = Input(bytes);
+    let (file, marker) = header(&mut input)
+        .map_err(|reason| Error::Tracker { offset: bytes.len() - input.0.len(), reason })?;
+    let mut offset = 0;
+    while let Some(later) = block(&mut input, marker, offset) {
+        offset = later;
+    }
+    Ok(Tracker { file, offset })
+}
+
+/// Writes a tracker that Flume can read and append to.
+pub fn render(tracker: &Tracker) -> Vec<u8> {
+    let mut out = MAGIC.to_vec();
+    put_long(&mut out, 2);
+    for text in ["avro.schema", SCHEMA, "file", &tracker.file] {
+        put_bytes(&mut out, text.as_bytes());
+    }
+    put_long(&mut out, 0);
+    out.extend(MARKER);
+
+    let mut record = Vec::new();
+    put_long(&mut record, tracker.offset);
+    put_long(&mut out, 1);
+    put_bytes(&mut out, &record);
+    out.extend(MARKER);
+    out
+}
+
+/// The tracked file's name and the container's marker.
+fn header<'a>(input: &mut Input<'a>) -> Result<(String, &'a [u8]), &'static str> {
+    const CUT_SHORT: &str = "the header is cut short";
+    if input.take(MAGIC.len()).ok_or(CUT_SHORT)? != MAGIC {
+        return Err("the Avro signature is missing");
+    }
+    let properties = input.map().ok_or(CUT_SHORT)?;
+    let marker = input.take(MARKER.len()).ok_or(CUT_SHORT)?;
+    let property = |name: &str| {
+        let found = properties.iter().find(|(key, _)| *key == name.as_bytes());
+        found.map(|(_, value)| *value)
+    };
+    if property("avro.codec").is_some_and(|codec| codec != b"null") {
+        return Err("the header names a compression codec");
+    }
+    let schema = property("avro.schema").and_then(|text| serde_json::from_slice(text).ok());
+    let fields = json!([{"name": "offset", "type": "long"}]);
+    if !schema.is_some_and(|schema: Value| schema["fields"] == fields) {
+        return Err("the header has another schema");
+    }
+    let file = property("file").ok_or("the header names no file")?;
+    Ok((String::from_utf8_lossy(file).into_owned(), marker))
+}
+
+/// The offset after the next block, if that block is whole.
+fn block(input: &mut Input<'_>, marker: &[u8], mut offset: u64) -> Option<u64> {
+    let count = input.long()?;
+    let mut records = Input(input.bytes()?);
+    for _ in 0..count {
+        offset = records.long()?.try_into().ok()?;
+    }
+    (records.0.is_empty() && input.take(marker.len())? == marker).then_some(offset)
+}
+
+/// The unread part of some Avro data.
+struct Input<'a>(&'a [u8]);
+
+impl<'a> Input<'a> {
+    fn take(&mut self, len: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..len)
+    }
+
+    fn long(&mut self) -> Option<i64> {
+        let mut zigzag = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = *self.0.split_off_first()?;
+            zigzag |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
+            }
+        }
+        None
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let len = self.long()?.try_into().ok()?;
+        self.take(len)
+    }
+
+    fn map(&mut self) -> Option<Vec<(&'a [u8], &'a [u8])>> {
+        let mut pairs = Vec::new();
+        loop {
+            let count = self.long()?;
+            match count {
+                0 => return Some(pairs),
+                // A negative count is followed by the size of its pairs.
+                ..0 => _ = self.long()?,
+                _ => {}
+            }
+            for _ in 0..count.unsigned_abs() {
+                pairs.push((self.bytes()?, self.bytes()?));
+            }
+        }
+    }
+}
+
+fn put_long(out: &mut Vec<u8>, value: u64) {
+    let mut zigzag = value.min(i64::MAX.cast_unsigned()) << 1;
+    while zigzag >= 0x80 {
+        out.push(zigzag as u8 | 0x80);
+        zigzag >>= 7;
+    }
+    out.push(zigzag as u8);
+}
+
+fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_long(out, bytes.len() as u64);
+    out.extend(bytes);
+}
