@@ -15,9 +15,13 @@ pub(super) enum Layout {
     EucJp,
 }
 
+/// Characters that the web's tables and Java's give for the same bytes, in that order.
+pub(super) type Variants = &'static [(char, char)];
+
 pub(super) struct MultiByte {
     pub encoding: &'static Encoding,
     pub layout: Layout,
+    pub variants: Variants,
 }
 
 impl MultiByte {
@@ -38,7 +42,10 @@ impl MultiByte {
         loop {
             let (result, read, written) =
                 decoder.decode_to_str_without_replacement(&raw[at..], buffer, true);
-            out.push_str(&buffer[..written]);
+            match self.variants {
+                [] => out.push_str(&buffer[..written]),
+                _ => out.extend(buffer[..written].chars().map(|c| self.as_in_java(c))),
+            }
             at += read;
             match result {
                 DecoderResult::InputEmpty => return Ok(()),
@@ -52,7 +59,9 @@ impl MultiByte {
 
     pub fn encode(&self, text: &str, out: &mut Vec<u8>) {
         let mut encoder = self.encoding.new_encoder();
-        for character in text.split_inclusive(|_| true) {
+        for c in text.chars() {
+            let mut utf8 = [0; 4];
+            let character = self.as_on_the_web(c).encode_utf8(&mut utf8);
             let mut buffer = [0; 8];
             let (result, _, written) =
                 encoder.encode_from_utf8_without_replacement(character, &mut buffer, false);
@@ -77,6 +86,14 @@ impl MultiByte {
             }
             at = next;
         }
+    }
+
+    fn as_in_java(&self, c: char) -> char {
+        self.variants.iter().find(|(web, _)| *web == c).map_or(c, |(_, java)| *java)
+    }
+
+    fn as_on_the_web(&self, c: char) -> char {
+        self.variants.iter().find(|(_, java)| *java == c).map_or(c, |(web, _)| *web)
     }
 
     fn width(&self, raw: &[u8]) -> usize {

@@ -2,7 +2,7 @@
 
 use encoding_rs as web;
 
-use super::multi_byte::{Layout, MultiByte};
+use super::multi_byte::{Layout, MultiByte, Variants};
 use super::single_byte::{HighHalf, SingleByte};
 
 pub(super) enum Codec {
@@ -43,14 +43,27 @@ const fn multi(
     name: &'static str,
     encoding: &'static web::Encoding,
     layout: Layout,
+    variants: Variants,
     aliases: &'static str,
 ) -> Entry {
-    Entry { name, aliases, codec: Codec::MultiByte(MultiByte { encoding, layout }) }
+    Entry { name, aliases, codec: Codec::MultiByte(MultiByte { encoding, layout, variants }) }
 }
 
 const fn utf16(name: &'static str, big_endian: bool, marked: bool, aliases: &'static str) -> Entry {
     Entry { name, aliases, codec: Codec::Utf16 { big_endian, marked } }
 }
+
+const GBK_VARIANTS: Variants = &[('\u{2295}', '\u{2641}')];
+const GB2312_VARIANTS: Variants = &[('\u{B7}', '\u{30FB}'), ('\u{2014}', '\u{2015}')];
+const JIS_VARIANTS: Variants = &[
+    ('\u{2015}', '\u{2014}'),
+    ('\u{FF5E}', '\u{301C}'),
+    ('\u{2225}', '\u{2016}'),
+    ('\u{FF0D}', '\u{2212}'),
+    ('\u{FFE0}', '\u{A2}'),
+    ('\u{FFE1}', '\u{A3}'),
+    ('\u{FFE2}', '\u{AC}'),
+];
 
 /// The constants of `Charset` index the first four.
 #[rustfmt::skip]
@@ -107,20 +120,27 @@ pub(super) static CHARSETS: [Entry; 40] = [
     page("x-windows-874", &web::WINDOWS_874_INIT, "ms-874 ms874 windows-874"),
     page("KOI8-R", &web::KOI8_R_INIT, "cskoi8r koi8 koi8_r"),
     page("IBM866", &web::IBM866_INIT, "866 cp866 csIBM866 ibm-866 ibm866"),
-    multi("GBK", &web::GBK_INIT, Layout::Pairs, "CP936 windows-936"),
-    multi("x-mswin-936", &web::GBK_INIT, Layout::Pairs, "ms936 ms_936"),
-    multi("GB2312", &web::GBK_INIT, Layout::HighPairs,
+    multi("GBK", &web::GBK_INIT, Layout::Pairs, GBK_VARIANTS,
+        "CP936 windows-936"),
+    multi("x-mswin-936", &web::GBK_INIT, Layout::Pairs, &[],
+        "ms936 ms_936"),
+    multi("GB2312", &web::GBK_INIT, Layout::HighPairs, GB2312_VARIANTS,
         "EUC_CN euc-cn euccn gb2312 gb2312-1980 gb2312-80 x-EUC-CN"),
-    multi("GB18030", &web::GB18030_INIT, Layout::Gb18030, "gb18030-2022"),
-    multi("Big5", &web::BIG5_INIT, Layout::Pairs, "csBig5"),
-    multi("x-windows-950", &web::BIG5_INIT, Layout::Pairs, "ms950 windows-950"),
-    multi("Shift_JIS", &web::SHIFT_JIS_INIT, Layout::ShiftJis,
+    multi("GB18030", &web::GB18030_INIT, Layout::Gb18030, &[],
+        "gb18030-2022"),
+    multi("Big5", &web::BIG5_INIT, Layout::Pairs, &[],
+        "csBig5"),
+    multi("x-windows-950", &web::BIG5_INIT, Layout::Pairs, &[],
+        "ms950 windows-950"),
+    multi("Shift_JIS", &web::SHIFT_JIS_INIT, Layout::ShiftJis, JIS_VARIANTS,
         "csShiftJIS ms_kanji shift-jis shift_jis sjis x-sjis"),
-    multi("windows-31j", &web::SHIFT_JIS_INIT, Layout::ShiftJis, "MS932 csWindows31J windows-932"),
-    multi("EUC-JP", &web::EUC_JP_INIT, Layout::EucJp,
+    multi("windows-31j", &web::SHIFT_JIS_INIT, Layout::ShiftJis, &[],
+        "MS932 csWindows31J windows-932"),
+    multi("EUC-JP", &web::EUC_JP_INIT, Layout::EucJp, JIS_VARIANTS,
         "Extended_UNIX_Code_Packed_Format_for_Japanese csEUCPkdFmtjapanese euc_jp eucjis eucjp \
          x-euc-jp x-eucjp"),
-    multi("EUC-KR", &web::EUC_KR_INIT, Layout::HighPairs,
+    multi("EUC-KR", &web::EUC_KR_INIT, Layout::HighPairs, &[],
         "5601 csEUCKR euc_kr euckr ks_c_5601-1987 ksc5601 ksc5601-1987 ksc5601_1987 ksc_5601"),
-    multi("x-windows-949", &web::EUC_KR_INIT, Layout::Pairs, "ms949 ms_949 windows-949 windows949"),
+    multi("x-windows-949", &web::EUC_KR_INIT, Layout::Pairs, &[],
+        "ms949 ms_949 windows-949 windows949"),
 ];

@@ -22,6 +22,8 @@ public class Oracle {
       String answer;
       try {
         answer = String.valueOf(answer(words));
+      } catch (OutOfReads e) {
+        answer = "gave up";
       } catch (Exception e) {
         answer = "error";
       }
@@ -48,7 +50,7 @@ public class Oracle {
   }
 
   static String regex(Pattern pattern, String text) {
-    Matcher matcher = pattern.matcher(text);
+    Matcher matcher = pattern.matcher(new Rationed(text, new int[] {5_000_000}));
     var out = new StringBuilder(matcher.matches() + " ");
     if (matcher.reset().find()) {
       for (int i = 0; i <= matcher.groupCount(); i++) {
@@ -58,6 +60,30 @@ public class Oracle {
     }
     String[] pieces = pattern.split(text);
     return out + matcher.replaceAll("<$0>") + " " + pieces.length + String.join(";", pieces);
+  }
+
+  static class OutOfReads extends RuntimeException {}
+
+  /** Java puts no limit on backtracking, and a random regex can keep it busy for hours. */
+  record Rationed(String text, int[] readsLeft) implements CharSequence {
+    public char charAt(int index) {
+      if (readsLeft[0]-- == 0) {
+        throw new OutOfReads();
+      }
+      return text.charAt(index);
+    }
+
+    public int length() {
+      return text.length();
+    }
+
+    public CharSequence subSequence(int start, int end) {
+      return text.substring(start, end);
+    }
+
+    public String toString() {
+      return text;
+    }
   }
 
   static int offset(String text, int index) {

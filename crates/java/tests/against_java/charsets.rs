@@ -7,15 +7,15 @@ const SINGLE_BYTE: &str = "US-ASCII ISO-8859-1 ISO-8859-2 ISO-8859-3 ISO-8859-4 
     ISO-8859-9 ISO-8859-13 ISO-8859-15 ISO-8859-16 windows-1250 windows-1251 windows-1252 windows-1253 windows-1254 windows-1255 \
     windows-1256 windows-1257 windows-1258 x-windows-874 KOI8-R IBM866";
 const MULTI_BYTE: [(&str, &str); 11] = [
-    ("GBK", "订单：朱镕基，１２"),
+    ("GBK", "订单：朱镕基，１２♁"),
     ("x-mswin-936", "订单€"),
-    ("GB2312", "订单：朱镕基"),
+    ("GB2312", "订单：朱镕基・―"),
     ("GB18030", "订单😀€한"),
     ("Big5", "訂單，功能"),
     ("x-windows-950", "訂單"),
-    ("Shift_JIS", "注文ｱｲ表ソ"),
+    ("Shift_JIS", "注文ｱｲ表ソ—〜‖−¢£¬"),
     ("windows-31j", "注文①ｱ"),
-    ("EUC-JP", "注文ｱｲ"),
+    ("EUC-JP", "注文ｱｲ—〜‖−¢£¬"),
     ("EUC-KR", "주문똠"),
     ("x-windows-949", "주문똠"),
 ];

@@ -6,7 +6,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// The answer where Java throws.
-pub const ERROR: &str = "error";
+const ERROR: &str = "error";
+/// The answer where Java backtracks without end.
+const GAVE_UP: &str = "gave up";
 
 /// The kind of question, then its arguments.
 pub type Question = Vec<String>;
@@ -32,6 +34,7 @@ pub fn compare(questions: &[Question], ours: impl Fn(&[String]) -> Option<String
     let differences: Vec<_> = questions
         .iter()
         .zip(answers)
+        .filter(|(_, java)| java != GAVE_UP)
         .filter_map(|(question, java)| {
             let ours = ours(&question[1..]).unwrap_or_else(|| ERROR.to_owned());
             (ours != java).then(|| format!("{question:?}\n  Java: {java:?}\n  ours: {ours:?}"))
@@ -59,7 +62,7 @@ pub fn ask(questions: &[Question]) -> Option<Vec<String>> {
         let missing = format!("this test needs JDK 17 and {joda}");
         assert!(env::var("CI").as_deref() != Ok("true"), "{missing}");
         // Not `eprintln!`, which the harness hides for a test that passes.
-        writeln!(std::io::stderr(), "skipped: {missing}").unwrap();
+        std::io::stderr().write_all(format!("skipped: {missing}\n").as_bytes()).unwrap();
         return None;
     };
     let line = |question: &Question| {

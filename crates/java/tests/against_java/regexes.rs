@@ -64,6 +64,7 @@ fn corners_of_the_syntax_are_read_as_in_java() {
         "abac",
     ];
     let mut questions = each_on_each(patterns, &texts);
+    questions.extend(each_on_each(r"b\n?(?>a*|b)\n a*(?:é\r){0,2}+\B", &["b\n", "aaa\r"]));
     questions.extend(each_on_each(r"\uD83D\uDE00 . [^a] \x{1F600}+ ^.{3}$", &["a😀😀"]));
     questions.push(question(&["regex", "(?x) a b + # c\n [ c d ] \\  ", "abbd "]));
     compare(&questions, observe);

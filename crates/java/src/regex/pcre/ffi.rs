@@ -35,7 +35,9 @@ unsafe impl Sync for Code {}
 impl Code {
     /// A `timed` pattern is slower, and obeys the deadline given to [`Scratch::run`].
     pub fn compile(pattern: &str, timed: bool) -> Result<Code, String> {
-        let options = PCRE2_UTF
+        // PCRE2 10.46 misses matches when it makes a repeat before an atomic group possessive.
+        let options = PCRE2_NO_AUTO_POSSESS
+            | PCRE2_UTF
             | PCRE2_ANCHORED
             | PCRE2_NO_START_OPTIMIZE
             | if timed { PCRE2_AUTO_CALLOUT } else { 0 };
