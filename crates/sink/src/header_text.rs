@@ -17,10 +17,12 @@ impl<'a> HeaderText<'a> {
 
     pub fn write(&mut self, row: usize, out: &mut Vec<u8>) {
         let columns = self.events.columns();
-        let present = (0..columns.len()).filter(|index| columns[*index].values.at(row).is_present());
+        let present =
+            (0..columns.len()).filter(|index| columns[*index].values.at(row).is_present());
         if !present.clone().eq(self.present.iter().copied()) {
             self.present = present.collect();
-            let names: Vec<&str> = self.present.iter().map(|index| &*columns[*index].name).collect();
+            let names: Vec<&str> =
+                self.present.iter().map(|index| &*columns[*index].name).collect();
             self.order = hash_map_order(&names);
         }
         out.push(b'{');
@@ -31,7 +33,9 @@ impl<'a> HeaderText<'a> {
             }
             out.extend_from_slice(column.name.as_bytes());
             out.push(b'=');
-            out.extend_from_slice(self.events.text(column.values.at(row)).unwrap_or_default().as_bytes());
+            out.extend_from_slice(
+                self.events.text(column.values.at(row)).unwrap_or_default().as_bytes(),
+            );
         }
         out.push(b'}');
     }

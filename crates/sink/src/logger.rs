@@ -20,7 +20,10 @@ pub(crate) static LOGGER: Component<Box<dyn SinkPlan>> = Component {
 };
 
 fn configure(section: &Section<'_>) -> Option<Box<dyn SinkPlan>> {
-    let most_bytes = section.key("maxBytesToLog", "This many bytes of each body are shown.").lenient().number(16);
+    let most_bytes = section
+        .key("maxBytesToLog", "This many bytes of each body are shown.")
+        .lenient()
+        .number(16);
     Some(Box::new(Logger { most_bytes: most_bytes as usize }))
 }
 
@@ -92,7 +95,10 @@ mod tests {
     #[test]
     fn a_dump_is_laid_out_as_in_flume() {
         assert_eq!(dump(b""), "");
-        assert_eq!(dump(b"Hello world!\r"), " 48 65 6C 6C 6F 20 77 6F 72 6C 64 21 0D          Hello world!.");
+        assert_eq!(
+            dump(b"Hello world!\r"),
+            " 48 65 6C 6C 6F 20 77 6F 72 6C 64 21 0D          Hello world!."
+        );
         assert!(dump(&[b'a'; 17]).ends_with(&format!("aaaa\n00000010 61{}a", " ".repeat(46))));
     }
 }

@@ -17,7 +17,9 @@ pub(crate) static NULL: Component<Box<dyn SinkPlan>> = Component {
 
 fn configure(section: &Section<'_>) -> Option<Box<dyn SinkPlan>> {
     section.key("batchSize", "All waiting events are discarded at once.").no_effect();
-    let log_every = section.key("logEveryNEvents", "The total is logged after this many events.").positive(10_000);
+    let log_every = section
+        .key("logEveryNEvents", "The total is logged after this many events.")
+        .positive(10_000);
     Some(Box::new(Plan { log_every: log_every as u64 }))
 }
 

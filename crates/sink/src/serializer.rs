@@ -32,7 +32,12 @@ pub struct Serializer {
 
 impl Serializer {
     fn configure(section: &Section<'_>, with_headers: bool) -> Self {
-        Self { with_headers, with_newline: section.key("appendNewline", "Ends each event with a line feed.").flag(true) }
+        Self {
+            with_headers,
+            with_newline: section
+                .key("appendNewline", "Ends each event with a line feed.")
+                .flag(true),
+        }
     }
 
     pub fn write(&self, events: &Events, rows: Range<usize>, out: &mut Vec<u8>) {
@@ -63,14 +68,22 @@ mod tests {
         rows.push([("b", "3")].into_iter(), b"\xff");
         rows.push([("", ""); 0].into_iter(), b"");
         let mut out = Vec::new();
-        Serializer { with_headers: true, with_newline: true }.write(&rows.finish()[0], 0..3, &mut out);
+        Serializer { with_headers: true, with_newline: true }.write(
+            &rows.finish()[0],
+            0..3,
+            &mut out,
+        );
         assert_eq!(out, b"{a=1, b=2} one\n{b=3} \xff\n{} \n");
     }
 
     #[test]
     fn bodies_run_together_without_the_newline() {
         let mut out = Vec::new();
-        Serializer { with_headers: false, with_newline: false }.write(&Events::from_bodies(["a", "b"]), 0..2, &mut out);
+        Serializer { with_headers: false, with_newline: false }.write(
+            &Events::from_bodies(["a", "b"]),
+            0..2,
+            &mut out,
+        );
         assert_eq!(out, b"ab");
     }
 }

@@ -35,13 +35,19 @@ pub(crate) static FILE_ROLL: Component<Box<dyn SinkPlan>> = Component {
 
 fn configure(section: &Section<'_>) -> Option<Box<dyn SinkPlan>> {
     let keys = section.sub("sink");
-    let folder = keys.key("directory", "The files go in this folder, which must exist.").required().path();
-    let seconds = keys.key("rollInterval", "A new file is begun after this many seconds; 0 means never.").integer(30);
+    let folder =
+        keys.key("directory", "The files go in this folder, which must exist.").required().path();
+    let seconds = keys
+        .key("rollInterval", "A new file is begun after this many seconds; 0 means never.")
+        .integer(30);
     keys.key("batchSize", "All waiting events are written and synced together.").no_effect();
     let serializer = keys.key("serializer", "This turns events into lines.");
     let serializer = serializer.configure(SERIALIZERS, &keys.sub("serializer"));
-    let names = keys.key("pathManager", "This names the files.").configure(PATH_MANAGERS, &keys.sub("pathManager"));
-    let roll_interval = (seconds > 0).then(|| Duration::from_secs(seconds.min(u32::MAX.into()) as u64));
+    let names = keys
+        .key("pathManager", "This names the files.")
+        .configure(PATH_MANAGERS, &keys.sub("pathManager"));
+    let roll_interval =
+        (seconds > 0).then(|| Duration::from_secs(seconds.min(u32::MAX.into()) as u64));
     Some(Box::new(Plan { folder: folder?, roll_interval, serializer: serializer?, names: names? }))
 }
 
@@ -55,7 +61,12 @@ struct Plan {
 
 impl SinkPlan for Plan {
     fn open(&self, context: &Context) -> Result<Box<dyn Sink>> {
-        let writer = Writer { plan: self.clone(), context: context.clone(), output: None, buffer: Vec::new() };
+        let writer = Writer {
+            plan: self.clone(),
+            context: context.clone(),
+            output: None,
+            buffer: Vec::new(),
+        };
         Ok(Box::new(FileRoll(RefCell::new(writer))))
     }
 
@@ -87,7 +98,8 @@ impl Writer {
     fn open(&mut self) -> Result<()> {
         if self.output.is_none() {
             let created = Output::create(&self.plan.folder, &mut self.plan.names);
-            let count = if created.is_ok() { Count::ConnectionsOpened } else { Count::ConnectionsFailed };
+            let count =
+                if created.is_ok() { Count::ConnectionsOpened } else { Count::ConnectionsFailed };
             self.context.metrics.add(count, 1);
             self.output = Some(created?);
         }

@@ -17,7 +17,9 @@ static ROLL_TIME: Component<Names> = Component {
     classes: &["org.apache.flume.formatter.output.RollTimePathManager$Builder"],
     summary: "Names each file by the local time at which it was begun, and a counter.",
     configure: |section| {
-        let clock = DateFormat::parse("yyyyMMddHHmmss").ok().map(|format| (format, section.environment().zone()));
+        let clock = DateFormat::parse("yyyyMMddHHmmss")
+            .ok()
+            .map(|format| (format, section.environment().zone()));
         Some(Names::configure(section, clock))
     },
 };
@@ -36,7 +38,9 @@ impl Names {
     fn configure(section: &Section<'_>, clock: Option<(DateFormat, Zone)>) -> Self {
         Self {
             prefix: section.key("prefix", "Each file's name starts with this.").text_or(""),
-            extension: section.key("extension", "Each file's name ends with a dot and this.").text_or(""),
+            extension: section
+                .key("extension", "Each file's name ends with a dot and this.")
+                .text_or(""),
             clock,
             series: String::new(),
             number: 0,

@@ -31,7 +31,8 @@ impl Output {
 
     /// Adds all of `bytes` and syncs them, or leaves the file as it was.
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = self.file.write_all_at(bytes, self.synced_bytes).and_then(|()| self.file.sync_data());
+        let written =
+            self.file.write_all_at(bytes, self.synced_bytes).and_then(|()| self.file.sync_data());
         match written {
             Ok(()) => self.synced_bytes += bytes.len() as u64,
             // If this fails too, the retry writes the same events over the same place.
