@@ -110,7 +110,7 @@ impl<'a> Actions<'a> {
     fn write_target(&mut self, row: usize) -> Result<(), Unfit> {
         self.target.clear();
         self.write_name(br#""_index":"#, &self.addressing.index, row);
-        // Some servers answer an empty name with a 500, which would be retried for ever.
+        // No server takes this, so none need be asked.
         if self.name.is_empty() {
             return Err(Unfit::new("invalid_index_name_exception", "the name is empty"));
         }

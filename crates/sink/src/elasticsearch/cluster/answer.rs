@@ -14,12 +14,15 @@ const SETTINGS_AT_FAULT: [(&str, &str); 8] = [
     ("unknown parameter [_type]", "serverVersion"),
     ("unknown parameter [_ttl]", "serverVersion"),
     ("type is missing", "serverVersion"),
-    ("pipeline", "pipeline"),
+    ("pipeline with id [", "pipeline"),
     ("unrecognized parameter", "hostNames"),
     ("no handler found", "hostNames"),
     ("sent to https port", "hostNames"),
     ("speaking plain http", "hostNames"),
 ];
+/// These reasons quote an id or an index's name, which may hold any of the words above.
+const QUOTING_AN_EVENT: [&str; 2] =
+    ["is too long, must be no longer than", "invalid dynamic name expression"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -118,11 +121,10 @@ fn read_items(body: &[u8]) -> Option<Vec<Item>> {
 
 fn setting_at_fault(body: &[u8]) -> Option<&'static str> {
     let text = String::from_utf8_lossy(body).to_ascii_lowercase();
-    // This reason quotes an id, which may hold any of the words.
-    let blames_an_id = text.contains("is too long, must be no longer than");
+    let quotes_an_event = QUOTING_AN_EVENT.iter().any(|words| text.contains(words));
     SETTINGS_AT_FAULT
         .iter()
-        .find(|(words, _)| !blames_an_id && text.contains(words))
+        .find(|(words, _)| !quotes_an_event && text.contains(words))
         .map(|(_, key)| *key)
 }
 
