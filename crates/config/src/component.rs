@@ -28,14 +28,20 @@ impl<T> Component<T> {
     }
 
     pub fn is_called(&self, name: &str) -> bool {
-        self.classes.contains(&name) || self.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name))
+        self.classes.contains(&name)
+            || self.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name))
     }
 
     pub fn declaration(&self) -> Declaration {
         let (properties, environment) = (Properties::default(), Environment::default());
         let reader = Reader::new(&properties, &environment);
         (self.configure)(&reader.section(""));
-        Declaration { aliases: self.aliases, classes: self.classes, summary: self.summary, keys: reader.declared_keys() }
+        Declaration {
+            aliases: self.aliases,
+            classes: self.classes,
+            summary: self.summary,
+            keys: reader.declared_keys(),
+        }
     }
 }
 
@@ -50,7 +56,9 @@ impl Key<'_> {
         let name = aliases.get(written).map_or(written, String::as_str);
         let found = known.iter().find(|component| component.is_called(name));
         if found.is_none() {
-            let candidates = known.iter().flat_map(|component| component.aliases.iter().chain(component.classes));
+            let candidates = known
+                .iter()
+                .flat_map(|component| component.aliases.iter().chain(component.classes));
             self.refuse_class(written, nearest(name, candidates.copied()), &names);
         }
         found.copied()
@@ -68,7 +76,9 @@ impl Key<'_> {
     fn refuse_class(&self, written: &str, nearest: Option<&str>, names: &[&str]) {
         let is_class = written.contains('.');
         let fix = match nearest {
-            Some(nearest) if is_class => format!("if it is a copy of `{nearest}`, pass `--alias '{written}={nearest}'`"),
+            Some(nearest) if is_class => {
+                format!("if it is a copy of `{nearest}`, pass `--alias '{written}={nearest}'`")
+            }
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None if is_class => format!(
                 "Millrace runs no Java plug-ins. If this is a copy of one of {}, pass `--alias '{written}=TYPE'`",

@@ -8,8 +8,17 @@ use serde::Serialize;
 
 /// Keys that hold one of these words have their values hidden wherever a line is shown.
 const SECRET_WORDS: [&str; 11] = [
-    "pass", "pwd", "secret", "token", "credential", "jaas", "apikey", "auth", "command",
-    "accesskey", "privatekey",
+    "pass",
+    "pwd",
+    "secret",
+    "token",
+    "credential",
+    "jaas",
+    "apikey",
+    "auth",
+    "command",
+    "accesskey",
+    "privatekey",
 ];
 const HIDDEN: &str = "(hidden)";
 const LONGEST_SHOWN_LINE: usize = 400;

@@ -75,8 +75,14 @@ impl<'a> Key<'a> {
 
     /// The getter under all the others. `default` is parsed too, unless it is empty.
     /// The cause that `parse` gives is shown, so it must not quote a value that may be secret.
-    pub fn parsed<T, E: Display>(&self, kind: &str, default: &str, parse: impl Fn(&str) -> Result<T, E>) -> Option<T> {
-        let fallback = || Some(default).filter(|text| !text.is_empty()).and_then(|text| parse(text).ok());
+    pub fn parsed<T, E: Display>(
+        &self,
+        kind: &str,
+        default: &str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        let fallback =
+            || Some(default).filter(|text| !text.is_empty()).and_then(|text| parse(text).ok());
         let Some(text) = self.read(kind, default) else { return fallback() };
         parse(text).map_err(|cause| self.refuse(kind, default, &cause)).ok().or_else(fallback)
     }
@@ -116,7 +122,10 @@ impl<'a> Key<'a> {
         let Some(text) = self.read("boolean", &default.to_string()) else { return default };
         let value = text.eq_ignore_ascii_case("true");
         if !value && !text.eq_ignore_ascii_case("false") {
-            self.warn(format!("`{}` is read as false, as in Flume", self.name()), "write `true` or `false`");
+            self.warn(
+                format!("`{}` is read as false, as in Flume", self.name()),
+                "write `true` or `false`",
+            );
         }
         value
     }
@@ -158,7 +167,8 @@ impl<'a> Key<'a> {
     }
 
     pub fn charset(&self) -> Charset {
-        let parse = |name: &str| Charset::for_name(name).ok_or("Millrace knows no charset of that name");
+        let parse =
+            |name: &str| Charset::for_name(name).ok_or("Millrace knows no charset of that name");
         self.parsed("charset", "UTF-8", parse).unwrap_or(Charset::UTF_8)
     }
 
@@ -224,7 +234,12 @@ impl<'a> Key<'a> {
 
     pub(crate) fn read(&self, kind: &str, default: &str) -> Option<&'a str> {
         let default = (!self.required).then(|| default.to_owned());
-        let declared = DeclaredKey { name: self.name.clone(), kind: kind.to_owned(), default, help: self.help };
+        let declared = DeclaredKey {
+            name: self.name.clone(),
+            kind: kind.to_owned(),
+            default,
+            help: self.help,
+        };
         self.section.reader.declare(declared);
         let Some((name, entry)) = self.entry else {
             if self.required {
@@ -249,26 +264,37 @@ impl<'a> Key<'a> {
             return;
         }
         if value.contains(" #") || value.contains("\t#") {
-            let message = format!("`#` starts no comment after a value, so it is part of `{}`", self.name());
+            let message =
+                format!("`#` starts no comment after a value, so it is part of `{}`", self.name());
             self.warn(message, "move the comment to a line of its own");
         }
         if value.contains("${") && kind != "regex" && !self.name.ends_with(".replaceString") {
-            let message = format!("a `${{…}}` lookup in `{}` found nothing, and stays as written", self.name());
-            self.warn(message, "write `${env:NAME}` or `${sys:NAME}`, and set that variable or -D property");
+            let message = format!(
+                "a `${{…}}` lookup in `{}` found nothing, and stays as written",
+                self.name()
+            );
+            self.warn(
+                message,
+                "write `${env:NAME}` or `${sys:NAME}`, and set that variable or -D property",
+            );
         }
     }
 
     fn refuse(&self, kind: &str, default: &str, cause: &dyn Display) {
         let message = format!("`{}` is not valid: {cause}", self.name());
         if self.lenient {
-            self.warn(format!("{message}. The default, {default}, is used, as in Flume"), format!("expected: {kind}"));
+            self.warn(
+                format!("{message}. The default, {default}, is used, as in Flume"),
+                format!("expected: {kind}"),
+            );
         } else {
             self.error(message, format!("expected: {kind}. {}", self.help));
         }
     }
 
     fn number_from(&self, least: i64, default: i64) -> i64 {
-        self.parsed("number", &default.to_string(), |text| parse_number(text, least)).unwrap_or(default)
+        self.parsed("number", &default.to_string(), |text| parse_number(text, least))
+            .unwrap_or(default)
     }
 
     /// Clamped, so that adding it to a clock cannot overflow.

@@ -15,7 +15,8 @@ const DEEPEST: usize = 32;
 /// Bytes that all the lookups of a conf may scan, which bounds both time and memory.
 const BUDGET: usize = 32 << 20;
 
-const TOO_DEEP: &str = "its `${…}` lookups refer to each other in a circle, or nest more than 32 deep";
+const TOO_DEEP: &str =
+    "its `${…}` lookups refer to each other in a circle, or nest more than 32 deep";
 const TOO_LARGE: &str = "the `${…}` lookups of this conf expand to more than 32 MiB";
 const NO_JVM: &str = "`${java:…}` describes a JVM, and Millrace has none";
 const BAD_DATE: &str = "the pattern in `${date:…}` is not a SimpleDateFormat pattern";

@@ -31,7 +31,10 @@ pub struct Properties {
 
 impl Properties {
     /// Reads files in order; a later key replaces an earlier one.
-    pub fn load(paths: &[impl AsRef<Path>], environment: &Environment) -> Result<Self, Vec<Diagnostic>> {
+    pub fn load(
+        paths: &[impl AsRef<Path>],
+        environment: &Environment,
+    ) -> Result<Self, Vec<Diagnostic>> {
         let mut files = Vec::new();
         let mut errors = Vec::new();
         for path in paths {
@@ -55,7 +58,9 @@ impl Properties {
         let charset_name = environment.property("file.encoding").unwrap_or("UTF-8");
         let Some(charset) = Charset::for_name(charset_name) else {
             let message = format!("-Dfile.encoding names an unknown charset, {charset_name}");
-            return Err(vec![Diagnostic::error(None, message).with_fix("use one such as UTF-8 or GBK")]);
+            return Err(vec![
+                Diagnostic::error(None, message).with_fix("use one such as UTF-8 or GBK"),
+            ]);
         };
         let mut properties = Self::default();
         let mut errors = Vec::new();
@@ -63,14 +68,29 @@ impl Properties {
             properties.add(&name.as_ref().into(), bytes.as_ref(), charset, &mut errors);
         }
         lookup::resolve(&mut properties.entries, environment);
-        properties.entries.retain(|_, entry| {
-            entry.value = java_trim(&entry.value).to_owned();
-            !entry.value.is_empty()
-        });
+        for (key, mut entry) in std::mem::take(&mut properties.entries) {
+            let trimmed = java_trim(&entry.value).to_owned();
+            // Flume trims away a value such as `\n`, and one key of ours needs exactly that.
+            let is_blank_joiner = key.ends_with(".lineJoiner") && trimmed.is_empty();
+            entry.value = match entry.value.trim_end_matches(' ') {
+                _ if !is_blank_joiner => trimmed,
+                "" => entry.value,
+                unpadded => unpadded.to_owned(),
+            };
+            if !entry.value.is_empty() {
+                properties.entries.insert(key, entry);
+            }
+        }
         if errors.is_empty() { Ok(properties) } else { Err(errors) }
     }
 
-    fn add(&mut self, file: &Arc<str>, bytes: &[u8], charset: Charset, errors: &mut Vec<Diagnostic>) {
+    fn add(
+        &mut self,
+        file: &Arc<str>,
+        bytes: &[u8],
+        charset: Charset,
+        errors: &mut Vec<Diagnostic>,
+    ) {
         let (charset, mark_length) = Charset::for_mark(bytes).unwrap_or((charset, 0));
         let bytes = &bytes[mark_length..];
         let mut text = String::new();
@@ -79,8 +99,13 @@ impl Properties {
         for (number, line) in syntax::logical_lines(&text) {
             let Some((key, value)) = syntax::key_and_value(&line) else {
                 let location = Location::new(file, number, "", "");
-                let error = Diagnostic::error(Some(location), "`\\u` is not followed by the four hex digits of a character");
-                errors.push(error.with_fix("write `\\\\u` for a backslash and a u, as in a Windows path"));
+                let error = Diagnostic::error(
+                    Some(location),
+                    "`\\u` is not followed by the four hex digits of a character",
+                );
+                errors.push(
+                    error.with_fix("write `\\\\u` for a backslash and a u, as in a Windows path"),
+                );
                 continue;
             };
             let key = java_trim(&key).to_owned();

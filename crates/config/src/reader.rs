@@ -63,17 +63,29 @@ impl<'a> Reader<'a> {
         diagnostics
     }
 
-    fn ignored(&self, agent: &str, agents: &[&str], key: &str, entry: &Entry) -> Option<Diagnostic> {
+    fn ignored(
+        &self,
+        agent: &str,
+        agents: &[&str],
+        key: &str,
+        entry: &Entry,
+    ) -> Option<Diagnostic> {
         let parts: Vec<&str> = key.splitn(4, '.').collect();
         let is_component_key = parts.len() == 4 && COMPONENT_LISTS.contains(&parts[1]);
         let (cause, fix) = if parts[0] != agent {
             if !is_component_key || agents.binary_search(&parts[0]).is_ok() {
                 return None;
             }
-            (format!("no agent is called `{}`", parts[0].escape_debug()), format!("start the key with `{agent}.`"))
+            (
+                format!("no agent is called `{}`", parts[0].escape_debug()),
+                format!("start the key with `{agent}.`"),
+            )
         } else if is_component_key && !self.is_read(&parts[..3].join(".")) {
             let list = parts[..2].join(".");
-            (format!("`{}` is not listed in `{list}`", parts[2]), "list it there, or remove its keys".to_owned())
+            (
+                format!("`{}` is not listed in `{list}`", parts[2]),
+                "list it there, or remove its keys".to_owned(),
+            )
         } else {
             let scope = if is_component_key { parts[..3].join(".") } else { agent.to_owned() };
             let fix = match self.nearest_key(&scope, key) {
@@ -83,7 +95,9 @@ impl<'a> Reader<'a> {
             ("nothing reads it".to_owned(), fix)
         };
         let message = format!("`{}` is ignored, as in Flume: {cause}", key.escape_debug());
-        Some(Diagnostic::new(Severity::Warning, Some(entry.location.clone()), message).with_fix(fix))
+        Some(
+            Diagnostic::new(Severity::Warning, Some(entry.location.clone()), message).with_fix(fix),
+        )
     }
 
     fn is_read(&self, component: &str) -> bool {
@@ -95,7 +109,8 @@ impl<'a> Reader<'a> {
         let prefix = format!("{scope}.");
         let written = key.strip_prefix(&prefix)?;
         let declared = self.declared.borrow();
-        let names = declared.range(prefix.clone()..).map_while(|(name, _)| name.strip_prefix(&prefix));
+        let names =
+            declared.range(prefix.clone()..).map_while(|(name, _)| name.strip_prefix(&prefix));
         nearest(written, names).map(|name| format!("{prefix}{name}"))
     }
 
@@ -118,7 +133,10 @@ impl<'a> Reader<'a> {
 }
 
 /// The candidate that `written` is most likely a slip for.
-pub(crate) fn nearest<'a>(written: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    written: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
     const LONGEST_NAME: usize = 200;
     if written.len() > LONGEST_NAME {
         return None;

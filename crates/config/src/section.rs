@@ -34,6 +34,10 @@ impl<'a> Section<'a> {
         Self::new(self.reader, self.path.split('.').next().unwrap_or_default())
     }
 
+    pub fn parent(&self) -> Self {
+        Self::new(self.reader, self.path.rsplit_once('.').map_or("", |(parent, _)| parent))
+    }
+
     pub fn sub(&self, name: &str) -> Self {
         Self::new(self.reader, &self.full_name(name))
     }

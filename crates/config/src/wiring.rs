@@ -37,12 +37,17 @@ impl<'a> Wiring<'a> {
             .filter_map(|(name, section)| wire_sink(name, section, &known))
             .collect();
 
-        let fed: BTreeSet<&str> = sources.iter().flat_map(|source| source.channels.clone()).collect();
+        let fed: BTreeSet<&str> =
+            sources.iter().flat_map(|source| source.channels.clone()).collect();
         let drained: BTreeSet<&str> = sinks.iter().map(|sink| sink.channel).collect();
         channels.retain(|(name, section)| {
             let connected = fed.contains(name) || drained.contains(name);
             if !connected {
-                drop_component(section, "no source or sink uses it", "connect it, or take it off the list");
+                drop_component(
+                    section,
+                    "no source or sink uses it",
+                    "connect it, or take it off the list",
+                );
             }
             connected
         });
@@ -68,12 +73,19 @@ fn listed<'a>(agent: &Section<'a>, kind: &str) -> Vec<(&'a str, Section<'a>)> {
     components
 }
 
-fn wire_source<'a>(name: &'a str, section: Section<'a>, known: &BTreeSet<&str>) -> Option<SourceWiring<'a>> {
+fn wire_source<'a>(
+    name: &'a str,
+    section: Section<'a>,
+    known: &BTreeSet<&str>,
+) -> Option<SourceWiring<'a>> {
     let key = section.key("channels", "The channels that the source feeds.");
     let mut channels = Vec::new();
     for channel in key.list() {
         if !known.contains(channel) {
-            key.warn(format!("source `{name}` names `{channel}`, which is no channel of this agent"), channel_fix(&section, known));
+            key.warn(
+                format!("source `{name}` names `{channel}`, which is no channel of this agent"),
+                channel_fix(&section, known),
+            );
         } else if !channels.contains(&channel) {
             channels.push(channel);
         }
@@ -89,10 +101,19 @@ fn wire_source<'a>(name: &'a str, section: Section<'a>, known: &BTreeSet<&str>) 
     Some(SourceWiring { name, section, channels })
 }
 
-fn wire_sink<'a>(name: &'a str, section: Section<'a>, known: &BTreeSet<&str>) -> Option<SinkWiring<'a>> {
-    let (cause, fix) = match section.key("channel", "The one channel that the sink drains.").text() {
-        Some(channel) if known.contains(channel) => return Some(SinkWiring { name, section, channel }),
-        Some(channel) => (format!("`{channel}` is no channel of this agent"), channel_fix(&section, known)),
+fn wire_sink<'a>(
+    name: &'a str,
+    section: Section<'a>,
+    known: &BTreeSet<&str>,
+) -> Option<SinkWiring<'a>> {
+    let (cause, fix) = match section.key("channel", "The one channel that the sink drains.").text()
+    {
+        Some(channel) if known.contains(channel) => {
+            return Some(SinkWiring { name, section, channel });
+        }
+        Some(channel) => {
+            (format!("`{channel}` is no channel of this agent"), channel_fix(&section, known))
+        }
         None if section.peek("channels").is_some() => {
             ("it has no channel".to_owned(), "a sink's key is `channel`, without an s".to_owned())
         }
@@ -105,7 +126,11 @@ fn wire_sink<'a>(name: &'a str, section: Section<'a>, known: &BTreeSet<&str>) ->
 fn channel_fix(section: &Section<'_>, known: &BTreeSet<&str>) -> String {
     const MOST_NAMED: usize = 10;
     let names: Vec<&str> = known.iter().take(MOST_NAMED).copied().collect();
-    format!("use a channel that is listed in `{}.channels` and has a type: [{}]", section.agent().path(), names.join(" "))
+    format!(
+        "use a channel that is listed in `{}.channels` and has a type: [{}]",
+        section.agent().path(),
+        names.join(" ")
+    )
 }
 
 fn drop_component(section: &Section<'_>, cause: &str, fix: &str) {

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
 use crate::dead_letter::Folder;
-use crate::metrics::Metrics;
+use crate::metrics::{Count, Metrics};
+use crate::{Alarm, Backoff, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -29,13 +31,56 @@ pub struct Context {
     pub stop: CancellationToken,
     /// The time to finish is over. It implies `stop`.
     pub abandon: CancellationToken,
+    /// Shared by the whole agent.
+    pub alarm: Arc<Alarm>,
 }
 
 impl Context {
     pub fn new(name: &str, mode: Mode, state_dir: PathBuf, dead_letters: Arc<Folder>) -> Self {
         let abandon = CancellationToken::new();
         let stop = abandon.child_token();
-        Self { name: name.into(), mode, metrics: Arc::default(), state_dir, dead_letters, stop, abandon }
+        Self {
+            name: name.into(),
+            mode,
+            metrics: Arc::default(),
+            state_dir,
+            dead_letters,
+            stop,
+            abandon,
+            alarm: Arc::default(),
+        }
+    }
+
+    /// Runs `work` until it succeeds, fails fatally, or the component is stopped.
+    pub async fn keep_trying(&self, mut work: impl AsyncFnMut() -> Result<()>) -> Result<()> {
+        const HEALTHY_RUN: Duration = Duration::from_secs(60);
+        let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(10));
+        loop {
+            let started = Instant::now();
+            let error = match work().await {
+                Err(error) if !matches!(error, Error::Fatal(_)) => error,
+                result => return result,
+            };
+            if self.stop.is_cancelled() {
+                tracing::info!("{error}");
+                return Ok(());
+            }
+            if started.elapsed() > HEALTHY_RUN {
+                backoff.reset();
+            }
+            self.metrics.add(Count::Restarts, 1);
+            self.metrics.set_outage(&error);
+            self.warn(format_args!("{error}; will try again"));
+            if !self.pause(backoff.next_pause()).await {
+                return Ok(());
+            }
+            self.metrics.clear_outage();
+        }
+    }
+
+    /// Sleeps. False if the component was stopped first.
+    pub async fn pause(&self, duration: Duration) -> bool {
+        self.stop.run_until_cancelled(tokio::time::sleep(duration)).await.is_some()
     }
 
     /// Logs a problem that the component works around, and keeps it for the status page.

@@ -112,7 +112,10 @@ impl Metrics {
         let window = state.warnings.entry(site).or_default();
         if now.abs_diff(window.opened_millis) > WARNING_WINDOW_MILLIS as u64 {
             if window.held_back > 0 {
-                tracing::warn!("{} more warnings like the next one were not logged", window.held_back);
+                tracing::warn!(
+                    "{} more warnings like the next one were not logged",
+                    window.held_back
+                );
             }
             *window = Window { opened_millis: now, ..Window::default() };
         }

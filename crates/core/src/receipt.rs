@@ -127,7 +127,9 @@ impl<T> Ledger<T> {
             }
             _ => {
                 *self = Self::default();
-                Poll::Ready(Err(Error::failed("a channel closed before it had delivered a batch, which will be read again")))
+                Poll::Ready(Err(Error::failed(
+                    "a channel closed before it had delivered a batch, which will be read again",
+                )))
             }
         }
     }

@@ -7,6 +7,8 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rustix::fs::Access;
+
 use crate::sys::{self, Locking};
 use crate::{At, Error, Result};
 
@@ -44,6 +46,12 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// Whether files could be created in this folder, once it is created itself. It changes nothing.
+pub fn check_writable(folder: &Path) -> Result<()> {
+    let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+    rustix::fs::access(existing, Access::WRITE_OK | Access::EXEC_OK).at("write in", existing)
+}
+
 pub fn sync_folder(path: &Path) -> Result<()> {
     File::open(path).and_then(|folder| folder.sync_all()).at("sync the folder", path)
 }
@@ -61,7 +69,9 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 /// A name from a conf as one harmless part of a path. Different names stay different.
 pub fn file_name(name: &str) -> String {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
-    name.bytes().map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+    name.bytes()
+        .map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
 }
 
 /// Keeps a second agent, or a Flume, away from some state until it is dropped.
@@ -76,9 +86,16 @@ impl Lock {
         while let Locking::Held(pid) = sys::try_lock(file.as_fd()).at("lock", path)? {
             let holder = match pid {
                 Some(pid) => format!("process {pid} ({})", program_of(pid)),
-                None => fs::read_to_string(path).ok().filter(|text| !text.is_empty()).unwrap_or("another process".to_owned()),
+                None => fs::read_to_string(path)
+                    .ok()
+                    .filter(|text| !text.is_empty())
+                    .unwrap_or("another process".to_owned()),
             };
-            let patience = if holder.ends_with(STOPPING) { WAIT_FOR_STOPPING_HOLDER } else { WAIT_FOR_RUNNING_HOLDER };
+            let patience = if holder.ends_with(STOPPING) {
+                WAIT_FOR_STOPPING_HOLDER
+            } else {
+                WAIT_FOR_RUNNING_HOLDER
+            };
             if started.elapsed() > patience {
                 return Err(Error::Fatal(format!(
                     "{} is locked by {holder}; stop that agent first, or give each agent and component folders of its own",
@@ -100,12 +117,16 @@ impl Lock {
     fn sign(&self, remark: &str) {
         let text = format!("Millrace process {}{remark}", std::process::id());
         // The signature is a courtesy, and a full disk must not stop an agent from draining it.
-        let _ = self.0.write_all_at(text.as_bytes(), 0).and_then(|()| self.0.set_len(text.len() as u64));
+        let _ = self
+            .0
+            .write_all_at(text.as_bytes(), 0)
+            .and_then(|()| self.0.set_len(text.len() as u64));
     }
 }
 
 fn program_of(pid: i32) -> String {
-    fs::read_to_string(format!("/proc/{pid}/comm")).map_or("unknown".to_owned(), |name| name.trim().to_owned())
+    fs::read_to_string(format!("/proc/{pid}/comm"))
+        .map_or("unknown".to_owned(), |name| name.trim().to_owned())
 }
 
 #[cfg(test)]

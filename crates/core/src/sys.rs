@@ -34,7 +34,9 @@ pub(crate) fn try_lock(file: BorrowedFd<'_>) -> io::Result<Locking> {
 
 /// Has the kernel kill process group `group` when the other end of this pipe closes.
 pub(crate) fn kill_group_on_hangup(pipe_end: BorrowedFd<'_>, group: i32) -> io::Result<()> {
-    for (command, argument) in [(libc::F_SETOWN, -group), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)] {
+    for (command, argument) in
+        [(libc::F_SETOWN, -group), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)]
+    {
         // SAFETY: the descriptor is open, and each of these commands takes one integer.
         if unsafe { libc::fcntl(pipe_end.as_raw_fd(), command, argument) } == -1 {
             return Err(io::Error::last_os_error());

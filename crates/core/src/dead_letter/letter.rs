@@ -75,7 +75,13 @@ impl Letter {
         }
     }
 
-    pub fn of_row(stage: Stage, reason: &str, detail: impl Into<String>, events: &Events, row: usize) -> Self {
+    pub fn of_row(
+        stage: Stage,
+        reason: &str,
+        detail: impl Into<String>,
+        events: &Events,
+        row: usize,
+    ) -> Self {
         let is_encoded = events.body_span(row).is_none() && events.charset() != Charset::UTF_8;
         Self {
             charset: is_encoded.then(|| events.charset().name().to_owned()),

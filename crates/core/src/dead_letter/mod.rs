@@ -41,7 +41,8 @@ impl Folder {
             result => result.at("list", &self.path)?,
         };
         let paths = entries.flatten().map(|entry| entry.path());
-        let mut files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|end| end == "ndjson")).collect();
+        let mut files: Vec<_> =
+            paths.filter(|path| path.extension().is_some_and(|end| end == "ndjson")).collect();
         files.sort();
         Ok(files)
     }
@@ -63,7 +64,8 @@ impl Folder {
     }
 
     fn append(&self, letters: &[Letter]) -> Result<()> {
-        let used: u64 = self.files()?.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+        let used: u64 =
+            self.files()?.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
         if used >= self.cap_bytes {
             return Err(Error::failed(format_args!(
                 "the dead letters in {} have reached their cap of {} bytes; replay or remove them, or raise -Dmillrace.deadLetters.maxBytes",
@@ -131,7 +133,12 @@ impl Context {
             Mode::Preview => "would become dead letters".to_owned(),
             _ => format!("went to the dead letters in {}", self.dead_letters.path.display()),
         };
-        self.warn(format_args!("{} event(s) {fate}; the first: {}: {}", letters.len(), first.reason, first.detail));
+        self.warn(format_args!(
+            "{} event(s) {fate}; the first: {}: {}",
+            letters.len(),
+            first.reason,
+            first.detail
+        ));
         Ok(())
     }
 }

@@ -51,7 +51,9 @@ impl Events {
 
     /// The names and values that one event has.
     pub fn headers(&self, row: usize) -> impl Iterator<Item = (&str, &str)> {
-        self.columns.iter().filter_map(move |column| Some((&*column.name, self.text(column.values.at(row))?)))
+        self.columns
+            .iter()
+            .filter_map(move |column| Some((&*column.name, self.text(column.values.at(row))?)))
     }
 
     pub fn set_constant(&mut self, name: &Arc<str>, value: &str, existing: Existing) {
@@ -73,7 +75,9 @@ impl Events {
         column.values = match first {
             Values::Constant(span) => Values::Constant(*span),
             Values::Each(spans) => Values::Each(
-                (0..rows).map(|row| if spans[row].is_present() { spans[row] } else { second.at(row) }).collect(),
+                (0..rows)
+                    .map(|row| if spans[row].is_present() { spans[row] } else { second.at(row) })
+                    .collect(),
             ),
         };
     }

@@ -47,7 +47,14 @@ impl Default for Events {
 impl Events {
     /// Each of `bodies` must lie in `text`, on character boundaries.
     pub fn from_text(text: String, bodies: Vec<Span>) -> Self {
-        Self { text, binary: Vec::new(), charset: Charset::UTF_8, bodies, columns: Vec::new(), origin: None }
+        Self {
+            text,
+            binary: Vec::new(),
+            charset: Charset::UTF_8,
+            bodies,
+            columns: Vec::new(),
+            origin: None,
+        }
     }
 
     pub fn from_bodies(bodies: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
@@ -69,7 +76,9 @@ impl Events {
 
     /// The memory that these events take, near enough to bound a channel by.
     pub fn weight(&self) -> usize {
-        let per_event = self.columns.iter().filter(|column| matches!(column.values, Values::Each(_))).count() + 2;
+        let per_event =
+            self.columns.iter().filter(|column| matches!(column.values, Values::Each(_))).count()
+                + 2;
         size_of::<Self>()
             + self.text.capacity()
             + self.binary.capacity()
@@ -128,8 +137,11 @@ impl Events {
                 continue;
             }
             // Latin-1 in and out is how confs pass bytes through, so those may well be UTF-8.
-            self.bodies[row] =
-                if charset == Charset::ISO_8859_1 { self.store_bytes(&encoded) } else { self.store_binary(&encoded) };
+            self.bodies[row] = if charset == Charset::ISO_8859_1 {
+                self.store_bytes(&encoded)
+            } else {
+                self.store_binary(&encoded)
+            };
         }
         self.charset = charset;
     }
@@ -202,7 +214,9 @@ impl Events {
             let mut moved = |span| self.text(span).map_or(Span::ABSENT, |text| copy.store(text));
             let values = match &column.values {
                 Values::Constant(span) => Values::Constant(moved(*span)),
-                Values::Each(spans) => Values::Each(rows.clone().map(|row| moved(spans[row])).collect()),
+                Values::Each(spans) => {
+                    Values::Each(rows.clone().map(|row| moved(spans[row])).collect())
+                }
             };
             copy.columns.push(Column { name: column.name.clone(), values });
         }

@@ -18,7 +18,8 @@ pub struct Event {
 
 impl Events {
     pub fn event(&self, row: usize) -> Event {
-        let headers = self.headers(row).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let headers =
+            self.headers(row).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         Event { headers, body: self.body(row).to_vec() }
     }
 }
@@ -34,7 +35,11 @@ pub struct Rows {
 
 impl Rows {
     /// A name that is given twice keeps its last value.
-    pub fn push<N: AsRef<str>, V: AsRef<str>>(&mut self, headers: impl ExactSizeIterator<Item = (N, V)>, body: &[u8]) {
+    pub fn push<N: AsRef<str>, V: AsRef<str>>(
+        &mut self,
+        headers: impl ExactSizeIterator<Item = (N, V)>,
+        body: &[u8],
+    ) {
         let bytes = self.open.text.len() + self.open.binary.len();
         let grid = self.open.len() * self.open.columns.len().max(headers.len());
         if bytes > LARGEST_BATCH_BYTES || grid > self.cells * 2 + MOST_EMPTY_CELLS {

@@ -31,7 +31,15 @@ pub struct Batch {
 impl Batch {
     pub fn new(events: Arc<Events>, receipt: Option<Receipt>, replay: Replay) -> Self {
         let bytes_per_event = events.weight().div_ceil(events.len().max(1));
-        Self { rows: 0..events.len(), events, receipt, replay, bytes_per_event, sequence: 0, parked_since: None }
+        Self {
+            rows: 0..events.len(),
+            events,
+            receipt,
+            replay,
+            bytes_per_event,
+            sequence: 0,
+            parked_since: None,
+        }
     }
 
     pub fn events(&self) -> &Events {

@@ -37,15 +37,22 @@ impl Taker {
     pub async fn take(self: &Arc<Self>, appetite: Appetite) -> Vec<Claim> {
         loop {
             let filled = self.queue.filled.notified();
-            let (batches, next_due) = self.queue.change(|state| {
-                (state.take(appetite), state.parked.front().map(|(due, _)| *due))
-            });
+            let (batches, next_due) = self
+                .queue
+                .change(|state| (state.take(appetite), state.parked.front().map(|(due, _)| *due)));
             if !batches.is_empty() {
                 let count = batches.iter().map(|batch| batch.rows.len()).sum();
-                let size = if count < appetite.most.events { Count::ShortBatches } else { Count::FullBatches };
+                let size = if count < appetite.most.events {
+                    Count::ShortBatches
+                } else {
+                    Count::FullBatches
+                };
                 self.metrics.add(size, 1);
                 self.metrics.add(Count::Attempted, count);
-                return batches.into_iter().map(|batch| Claim { taker: Arc::clone(self), batch: Some(batch) }).collect();
+                return batches
+                    .into_iter()
+                    .map(|batch| Claim { taker: Arc::clone(self), batch: Some(batch) })
+                    .collect();
             }
             match next_due {
                 Some(due) => drop(timeout_at(due, filled).await),
@@ -56,10 +63,13 @@ impl Taker {
 }
 
 impl State {
-    fn take(&mut self, appetite: Appetite) -> Vec<Batch> {
+    fn take(&mut self, mut appetite: Appetite) -> Vec<Batch> {
+        appetite.most.events = appetite.most.events.min(self.largest_take);
         let (mut batches, mut load) = (Vec::new(), Load::default());
         let now = (!self.parked.is_empty()).then(Instant::now);
-        while !load.reaches(appetite.most) && self.parked.front().is_some_and(|(due, _)| Some(*due) <= now) {
+        while !load.reaches(appetite.most)
+            && self.parked.front().is_some_and(|(due, _)| Some(*due) <= now)
+        {
             let Some((due, mut batch)) = self.parked.pop_front() else { break };
             if let Some(front) = split_to_fit(&mut batch, load, appetite.most) {
                 self.parked.push_front((due, std::mem::replace(&mut batch, front)));
@@ -86,7 +96,8 @@ impl State {
 
 /// The part of `batch` that fills up `load`, unless all of it fits.
 fn split_to_fit(batch: &mut Batch, load: Load, most: Load) -> Option<Batch> {
-    let fitting = (most.events - load.events).min((most.bytes - load.bytes).div_ceil(batch.bytes_per_event));
+    let fitting =
+        (most.events - load.events).min((most.bytes - load.bytes).div_ceil(batch.bytes_per_event));
     (fitting < batch.rows.len()).then(|| batch.split_front(fitting))
 }
 
@@ -119,7 +130,10 @@ impl Claim {
     #[must_use]
     pub fn split_front(&mut self, count: usize) -> Self {
         let count = count.min(self.rows().len());
-        Self { taker: Arc::clone(&self.taker), batch: self.batch.as_mut().map(|batch| batch.split_front(count)) }
+        Self {
+            taker: Arc::clone(&self.taker),
+            batch: self.batch.as_mut().map(|batch| batch.split_front(count)),
+        }
     }
 
     /// The destination has the events, or the dead-letter file has.
@@ -137,10 +151,13 @@ impl Claim {
     /// Sets the events aside, outside the channel's capacity, to be taken again after `pause`.
     /// Gives the claim back if too much is parked already.
     pub fn park(mut self, pause: Duration) -> Result<(), Self> {
-        let Some(mut batch) = self.batch.take_if(|batch| !batch.rows.is_empty()) else { return Ok(()) };
+        let Some(mut batch) = self.batch.take_if(|batch| !batch.rows.is_empty()) else {
+            return Ok(());
+        };
         let now = Instant::now();
         // A copy, so that a few events do not keep a whole buffer alive.
-        let copy = batch.parked_since.is_none().then(|| Arc::new(batch.events.select(batch.rows())));
+        let copy =
+            batch.parked_since.is_none().then(|| Arc::new(batch.events.select(batch.rows())));
         self.batch = self.taker.queue.change(|state| {
             if let Some(copy) = copy {
                 if state.status.parked.bytes >= MOST_PARKED_BYTES {

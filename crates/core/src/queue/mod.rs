@@ -79,6 +79,7 @@ pub struct Queue {
 #[derive(Default)]
 struct State {
     limit: Load,
+    largest_take: usize,
     waiting: VecDeque<Batch>,
     /// In the order in which they come due.
     parked: VecDeque<(Instant, Batch)>,
@@ -114,8 +115,8 @@ impl State {
 
 impl Queue {
     /// `relieved` is notified whenever the queue gains room.
-    pub fn new(limit: Load, relieved: Arc<Notify>) -> Arc<Self> {
-        let state = Mutex::new(State { limit, ..State::default() });
+    pub fn new(limit: Load, largest_take: usize, relieved: Arc<Notify>) -> Arc<Self> {
+        let state = Mutex::new(State { limit, largest_take, ..State::default() });
         Arc::new(Self { state, filled: Notify::new(), relieved })
     }
 

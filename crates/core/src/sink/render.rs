@@ -23,7 +23,10 @@ impl Render for RenderEvents {
             headers: (&'a Events, usize),
             body: &'a str,
         }
-        fn as_map<S: Serializer>((events, row): &(&Events, usize), to: S) -> Result<S::Ok, S::Error> {
+        fn as_map<S: Serializer>(
+            (events, row): &(&Events, usize),
+            to: S,
+        ) -> Result<S::Ok, S::Error> {
             to.collect_map(events.headers(*row))
         }
         for row in rows {

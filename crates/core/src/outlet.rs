@@ -1,0 +1,127 @@
+//! Where a source sends its batches: through the interceptors and the selector into channels.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::Duration;
+
+use millrace_config::Section;
+use tokio::time::timeout;
+
+use crate::channel::Channel;
+use crate::event::Events;
+use crate::interceptor::{self, Chain, InterceptorPlan};
+use crate::metrics::Count;
+use crate::queue::{Batch, Replay};
+use crate::receipt::{Outcome, Receipt};
+use crate::selector::{Selector, Share};
+use crate::{Context, Result};
+
+const WAIT_WORTH_A_WARNING: Duration = Duration::from_secs(30);
+
+/// A source's interceptors and selector, as its conf describes them.
+pub struct Route {
+    pub interceptors: Vec<InterceptorPlan>,
+    pub selector: Selector,
+}
+
+impl Route {
+    pub fn read(source: &Section<'_>) -> Option<Self> {
+        let (interceptors, selector) = (interceptor::read_chain(source), Selector::read(source));
+        Some(Self { interceptors: interceptors?, selector: selector? })
+    }
+}
+
+/// Lives on its source's thread, where any number of tasks may send at once.
+pub struct Outlet {
+    pub context: Context,
+    route: Arc<Route>,
+    chain: RefCell<Chain>,
+    channels: Vec<Arc<Channel>>,
+    names: Vec<Arc<str>>,
+    turn: Cell<usize>,
+}
+
+impl Outlet {
+    pub fn new(context: Context, route: Arc<Route>, channels: Vec<Arc<Channel>>) -> Self {
+        let chain = RefCell::new(Chain::start(&route.interceptors));
+        let names = channels.iter().map(|channel| Arc::clone(&channel.context.name)).collect();
+        Self { context, route, chain, channels, names, turn: Cell::new(0) }
+    }
+
+    /// Waits until the channels have room, unless the source is stopping, then puts the batch in
+    /// all of them at once. So if the future is dropped, no channel has had any of it.
+    ///
+    /// With [`Replay::Impossible`] the outcome resolves when the batch is in every required
+    /// channel; with [`Replay::Possible`], when losing this process can no longer lose it.
+    pub async fn send(&self, events: Events, replay: Replay) -> Result<Outcome> {
+        self.send_from(0, events, replay).await
+    }
+
+    /// Skips the interceptors before `first`, which a replayed dead letter has already passed.
+    pub async fn send_from(
+        &self,
+        first: usize,
+        mut events: Events,
+        replay: Replay,
+    ) -> Result<Outcome> {
+        let (metrics, count) = (&self.context.metrics, events.len());
+        let (receipt, outcome) = Receipt::new();
+        if count > 0 {
+            metrics.add(Count::Received, count);
+            metrics.add(Count::BatchesReceived, 1);
+            let letters = self.chain.borrow_mut().apply(first, &mut events, &self.context);
+            self.context.dead_letter(letters).await?;
+            let shares = self.route.selector.divide(events, &self.names, &self.turn);
+            for share in shares.iter().filter(|share| !share.events.is_empty()) {
+                self.context.stop.run_until_cancelled(self.wait_for_room(share, replay)).await;
+            }
+            shares.into_iter().for_each(|share| self.put(share, &receipt, replay));
+            metrics.add(Count::Accepted, count);
+            metrics.add(Count::BatchesAccepted, 1);
+        }
+        receipt.settle();
+        Ok(outcome)
+    }
+
+    /// How long a sender that can be told to come back should wait for room.
+    pub fn keep_alive(&self) -> Duration {
+        self.channels.iter().map(|channel| channel.keep_alive()).max().unwrap_or_default()
+    }
+
+    /// Says which channels hold events, for a source that has run too far ahead of them.
+    pub fn warn_of_unsettled(&self) {
+        let holding = self.channels.iter().filter(|channel| channel.size() > 0);
+        let names: Vec<&str> = holding.map(|channel| &*channel.context.name).collect();
+        self.context.warn(format_args!(
+            "waiting for channel {} to deliver a batch from 256 MiB ago",
+            names.join(", ")
+        ));
+    }
+
+    async fn wait_for_room(&self, share: &Share, replay: Replay) {
+        let channel = &self.channels[share.channel];
+        if !share.required {
+            channel.room_while_draining(Replay::Impossible).await;
+            return;
+        }
+        let mut room = std::pin::pin!(channel.room(replay));
+        while timeout(WAIT_WORTH_A_WARNING, &mut room).await.is_err() {
+            self.context.warn(format_args!("waiting: channel {} is full", channel.context.name));
+        }
+    }
+
+    fn put(&self, share: Share, receipt: &Receipt, replay: Replay) {
+        let channel = &self.channels[share.channel];
+        if share.required {
+            channel.put(Batch::new(share.events, Some(receipt.share()), replay));
+        } else if channel.has_room(Replay::Impossible) || self.context.stop.is_cancelled() {
+            channel.put(Batch::new(share.events, None, Replay::Impossible));
+        } else {
+            channel.context.metrics.add(Count::DroppedEvents, share.events.len());
+            self.context.warn(format_args!(
+                "the optional channel {} is full, and drops events",
+                channel.context.name
+            ));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The `exec` source and its multi-line forms.
+
+mod process;
+mod pump;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use millrace_config::{Component, Secret, Section};
+use millrace_java::Malformed;
+
+use self::process::Process;
+use super::framer::{self, Boundary, Framer, Framing, Records};
+use super::{Reach, SourcePlan};
+use crate::metrics::Count;
+use crate::{Error, Mode, Outlet, Result};
+
+const DEFAULT_START: &str = r"\s?\d\d\d\d-\d\d-\d\d\s\d\d:\d\d:\d\d,\d\d\d";
+
+pub static EXEC: Component<Box<dyn SourcePlan>> = Component {
+    aliases: &["exec"],
+    classes: &["org.apache.flume.source.ExecSource"],
+    summary: "Runs a command, and makes an event of each line of its output.",
+    configure: |section| configure(section, Framing::default()),
+};
+
+pub static MULTI_LINE: Component<Box<dyn SourcePlan>> = Component {
+    aliases: &[],
+    classes: &["com.urey.flume.MultiLineExecSource"],
+    summary: "As `exec`, with an event for each multi-line record.",
+    configure: |section| {
+        configure(section, records(section, framer::start_regex(section, DEFAULT_START)))
+    },
+};
+
+pub static MULTI_LINE_WITH_OFFSET: Component<Box<dyn SourcePlan>> = Component {
+    aliases: &["multiexec"],
+    classes: &["com.pku.flume.MultiLineExecSource"],
+    summary: "As `exec`, with an event for each multi-line record, and its byte offset in the `offset` header.",
+    configure: |section| {
+        let framing = records(section, framer::start_regex(section, DEFAULT_START));
+        configure(section, Framing { offset_header: Some("offset".into()), ..framing })
+    },
+};
+
+fn records(section: &Section<'_>, boundary: Option<Boundary>) -> Framing {
+    section.differs(
+        "the last record is shipped once the input has been idle for `batchTimeout`, not held back",
+    );
+    let joiner = framer::joiner(section);
+    Framing { records: boundary.map(|boundary| Records { boundary, joiner }), ..Framing::default() }
+}
+
+struct Exec {
+    /// The program, then its arguments, which may hold passwords.
+    words: Vec<Secret>,
+    /// `None` runs it once.
+    restart_after: Option<Duration>,
+    log_stderr: bool,
+    record_timeout: Duration,
+    framing: Framing,
+}
+
+fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePlan>> {
+    let command_key = section
+        .key("command", "The command. Without `shell` it is split at white space.")
+        .required();
+    let command = command_key.text();
+    let shell = section.key("shell", "What runs the command, such as `/bin/sh -c`.").list();
+    let restart = section.key("restart", "Run the command again when it ends.").flag(false);
+    let throttle = section.key("restartThrottle", "The pause before it runs again.").millis(10_000);
+    let log_stderr =
+        section.key("logStdErr", "Log what the command writes to standard error.").flag(false);
+    section.key("batchSize", "A batch is what one read brings.").no_effect();
+    let record_timeout = section
+        .key("batchTimeout", "Idle time after which an open record is shipped.")
+        .millis(3000);
+    let charset = section.key("charset", "The charset of the output, and of the bodies.").charset();
+
+    let command = command?;
+    if shell.is_empty()
+        && command.split_ascii_whitespace().any(|word| ["|", "&&", ";", ">"].contains(&word))
+    {
+        command_key.warn(
+            "no shell runs this command, so its operators are plain arguments, as in Flume",
+            "set `shell = /bin/sh -c`",
+        );
+    }
+    let words = if shell.is_empty() {
+        command.split_ascii_whitespace().collect()
+    } else {
+        [shell, vec![command]].concat()
+    };
+    Some(Box::new(Exec {
+        words: words.into_iter().map(Secret::new).collect(),
+        restart_after: restart.then_some(throttle),
+        log_stderr,
+        record_timeout,
+        framing: Framing {
+            charset,
+            output_charset: charset,
+            malformed: Some(Malformed::Replace),
+            bare_cr_ends_line: true,
+            ..framing
+        },
+    }))
+}
+
+impl Exec {
+    async fn run_command(&self, outlet: &Outlet) -> Result<()> {
+        let context = &outlet.context;
+        let mut framer = Framer::new(self.framing.clone());
+        // What a command leaves running in the background lives until the source stops.
+        let mut groups = Vec::new();
+        loop {
+            let mut process = Process::spawn(&self.words)?;
+            context.metrics.clear_outage();
+            let ending = pump::pump(&mut process, &mut framer, self, outlet).await?;
+            groups.push(process.into_group());
+            groups.retain(process::Group::is_alive);
+            match ending.failure {
+                _ if context.stop.is_cancelled() => {}
+                Some(failure) => {
+                    context.metrics.add(Count::Failures, 1);
+                    context.metrics.set_outage(&failure);
+                    context.warn(format_args!("{failure}{}", ending.stderr));
+                }
+                None if self.restart_after.is_none() => tracing::info!("the command has ended"),
+                None => {}
+            }
+            match self.restart_after {
+                _ if context.mode == Mode::Preview => return Ok(()),
+                Some(pause) if context.pause(pause).await => {
+                    context.metrics.add(Count::Restarts, 1)
+                }
+                _ => {
+                    context.stop.cancelled().await;
+                    return Ok(());
+                }
+            }
+        }
+    }
+}
+
+impl SourcePlan for Exec {
+    fn run(&self, outlet: Rc<Outlet>) -> LocalBoxFuture<'_, Result<()>> {
+        Box::pin(async move { self.run_command(&outlet).await })
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::Command
+    }
+
+    fn framing(&self) -> Framing {
+        self.framing.clone()
+    }
+
+    fn probe(&self) -> LocalBoxFuture<'_, Result<Option<String>>> {
+        Box::pin(async {
+            let program = self.words[0].expose();
+            let found = process::find_program(program).ok_or_else(|| {
+                Error::failed(format_args!("there is no program {}", process::shown(program)))
+            })?;
+            Ok(Some(format!("runs {}", found.display())))
+        })
+    }
+}

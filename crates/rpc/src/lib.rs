@@ -1,0 +1,8 @@
+//! Avro and Thrift hops.
+
+use millrace_config::Component;
+use millrace_core::sink::SinkPlan;
+use millrace_core::source::SourcePlan;
+
+pub static SINKS: &[&Component<Box<dyn SinkPlan>>] = &[];
+pub static SOURCES: &[&Component<Box<dyn SourcePlan>>] = &[];
