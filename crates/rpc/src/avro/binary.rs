@@ -1,0 +1,42 @@
+//! The primitives of Avro's binary encoding.
+
+use crate::wire::{Decoded, Input, put_zigzag};
+
+/// An `int`, a `long`, an enum's symbol, a union's branch or a block's count.
+#[inline]
+pub fn put_long(out: &mut Vec<u8>, value: i64) {
+    put_zigzag(out, value);
+}
+
+/// `bytes` or a `string`.
+#[inline]
+pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_long(out, bytes.len() as i64);
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+pub(crate) fn bytes<'a>(input: &mut Input<'a>) -> Decoded<&'a [u8]> {
+    let length = input.zigzag()?;
+    input.take(input.bounded(length)?)
+}
+
+/// Calls `item` for each item of an array or entry of a map.
+#[inline]
+pub(crate) fn items<'a>(
+    input: &mut Input<'a>,
+    mut item: impl FnMut(&mut Input<'a>) -> Decoded<()>,
+) -> Decoded<()> {
+    loop {
+        let count = input.zigzag()?;
+        if count == 0 {
+            return Ok(());
+        }
+        if count < 0 {
+            let _size_in_bytes = input.zigzag()?;
+        }
+        for _ in 0..input.bounded(count.unsigned_abs())? {
+            item(input)?;
+        }
+    }
+}
