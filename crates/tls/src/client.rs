@@ -1,19 +1,24 @@
-//! The connecting end: whom it trusts, and who it says it is.
+//! The connecting end of HTTPS: whom it trusts, and who it says it is.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use millrace_config::Section;
-use rustls::RootCertStore;
+use rustls::ClientConfig;
 use rustls::pki_types::CertificateDer;
 
-use crate::{Error, Identity, pem};
+use crate::policy::Policy;
+use crate::store::usable_anchors;
+use crate::verifier::Verifier;
+use crate::{Connector, Error, Identity, Store};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct ClientSettings {
-    ca_file: Option<PathBuf>,
-    cert_file: Option<PathBuf>,
+    truststore: Option<Store>,
+    keystore: Option<Store>,
     key_file: Option<PathBuf>,
     trusts_anyone: bool,
+    is_set: bool,
 }
 
 pub struct Client {
@@ -21,6 +26,7 @@ pub struct Client {
     pub identity: Option<Identity>,
 }
 
+#[derive(Debug)]
 pub enum Trust {
     /// The conf's authorities, or else the system's.
     Anchors(Vec<CertificateDer<'static>>),
@@ -28,12 +34,16 @@ pub enum Trust {
 }
 
 impl ClientSettings {
-    /// Reads the `tls.*` keys of a component.
+    /// Reads the `tls.*` keys of a component. The JVM's stores stand in for those left out.
     pub fn configure(component: &Section<'_>) -> Self {
         let keys = component.sub("tls");
-        let ca_file = keys.key("caFile", "This PEM file holds authorities to trust.").path();
-        let cert_file =
-            keys.key("certFile", "This PEM file holds the client's certificate chain.").path();
+        let ca_file =
+            keys.key("caFile", "This PEM, JKS or PKCS#12 file holds authorities to trust.").path();
+        let ca_password = keys.key("caPassword", "This opens `tls.caFile`.").secret();
+        let cert_file = keys
+            .key("certFile", "This PEM, JKS or PKCS#12 file holds the client's certificate chain.")
+            .path();
+        let cert_password = keys.key("certPassword", "This opens `tls.certFile`.").secret();
         let key = keys
             .key("keyFile", "This PEM file holds the client's key, unless `tls.certFile` does.");
         let key_file = key.path();
@@ -52,66 +62,66 @@ impl ClientSettings {
                 "name its authority in `tls.caFile` instead",
             );
         }
-        Self { ca_file, cert_file, key_file, trusts_anyone }
+        let environment = component.environment();
+        Self {
+            is_set: ca_file.is_some() || cert_file.is_some() || trusts_anyone,
+            truststore: ca_file
+                .map(|path| Store::new(path, ca_password))
+                .or_else(|| Store::global_truststore(environment)),
+            keystore: cert_file
+                .map(|path| Store::new(path, cert_password))
+                .or_else(|| Store::global_keystore(environment)),
+            key_file,
+            trusts_anyone,
+        }
     }
 
     /// Whether the conf sets anything, and so expects TLS.
     pub fn is_set(&self) -> bool {
-        *self != Self::default()
-    }
-
-    /// Call this if the component will use TLS. It refuses the JVM's stores, which would be ignored.
-    pub fn refuse_jvm_stores(&self, component: &Section<'_>) {
-        let stores = [
-            (
-                "javax.net.ssl.trustStore",
-                "tls.caFile",
-                self.ca_file.is_some() || self.trusts_anyone,
-            ),
-            ("javax.net.ssl.keyStore", "tls.certFile", self.cert_file.is_some()),
-        ];
-        for (property, key, is_replaced) in stores {
-            if !is_replaced && component.environment().property(property).is_some() {
-                let fix = format!("export the store as PEM, and name that file in `{key}`");
-                component.error(
-                    format!("`{}` cannot read the store in -D{property}", component.path()),
-                    fix,
-                );
-            }
-        }
+        self.is_set
     }
 
     pub fn load(&self) -> Result<Client, Error> {
-        let trust = match &self.ca_file {
-            _ if self.trusts_anyone => Trust::Anyone,
-            Some(path) => Trust::Anchors(read_anchors(path)?),
-            None => Trust::Anchors(system_anchors()),
-        };
-        let identity = self
-            .cert_file
-            .as_ref()
-            .map(|chain| Identity::from_pem(chain, self.key_file.as_ref().unwrap_or(chain)));
+        let trust = Trust::load(self.truststore.as_ref(), self.trusts_anyone)?;
+        let identity = self.keystore.as_ref().map(|store| match &self.key_file {
+            Some(key_file) => store.identity_with_key(key_file),
+            None => store.identity(None),
+        });
         Ok(Client { trust, identity: identity.transpose()? })
     }
 }
 
-fn is_usable(anchor: &CertificateDer<'_>) -> bool {
-    RootCertStore::empty().add(anchor.clone()).is_ok()
-}
-
-fn read_anchors(path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {
-    let anchors = pem::read_certificates(path)?;
-    match anchors.iter().position(|anchor| !is_usable(anchor)) {
-        Some(place) => {
-            Err(Error::new(path, format!("its certificate number {} is damaged", place + 1)))
-        }
-        None => Ok(anchors),
+impl Trust {
+    pub(crate) fn load(store: Option<&Store>, trusts_anyone: bool) -> Result<Self, Error> {
+        Ok(match store {
+            _ if trusts_anyone => Self::Anyone,
+            Some(store) => Self::Anchors(store.anchors()?),
+            None => Self::Anchors(usable_anchors(rustls_native_certs::load_native_certs().certs)),
+        })
     }
 }
 
-/// System stores often hold a few certificates that are too old to parse.
-fn system_anchors() -> Vec<CertificateDer<'static>> {
-    rustls_native_certs::load_native_certs().certs.into_iter().filter(is_usable).collect()
+impl Client {
+    /// It checks the server's name, unless it trusts anyone.
+    pub fn connector(self) -> Result<Connector, Error> {
+        self.connector_under(&Policy::default(), true)
+    }
+
+    pub(crate) fn connector_under(
+        self,
+        policy: &Policy,
+        checks_name: bool,
+    ) -> Result<Connector, Error> {
+        let builder = ClientConfig::builder_with_provider(policy.provider())
+            .with_protocol_versions(&policy.versions())
+            .map_err(|cause| Error::new(Path::new("the cipher suites"), cause))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(Verifier::new(self.trust, checks_name)));
+        Ok(Connector::new(match self.identity {
+            Some(identity) => builder.with_client_cert_resolver(identity.resolver()),
+            None => builder.with_no_client_auth(),
+        }))
+    }
 }
 
 #[cfg(test)]
@@ -130,7 +140,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, pem).unwrap();
         let settings = ClientSettings {
-            cert_file: Some(file.path().into()),
+            keystore: Some(Store::new(file.path(), None)),
             trusts_anyone: true,
             ..Default::default()
         };
@@ -149,7 +159,7 @@ mod tests {
     fn a_wrong_missing_or_damaged_key_is_refused_without_being_quoted() {
         let ((certificate, key), (_, other_key)) = (certificate_and_key(), certificate_and_key());
         let refusal = |key: &str| load_identity(&format!("{certificate}{key}")).err().unwrap();
-        assert!(refusal(&other_key).contains("not a usable key"));
+        assert!(refusal(&other_key).contains("not the key of"));
         assert!(
             refusal(&key.replace("PRIVATE KEY", "ENCRYPTED PRIVATE KEY"))
                 .contains("no unencrypted private key")
@@ -163,7 +173,11 @@ mod tests {
     fn a_file_without_authorities_is_refused() {
         let file = tempfile::NamedTempFile::new().unwrap();
         assert!(
-            read_anchors(file.path()).unwrap_err().to_string().contains("holds no certificate")
+            Store::new(file.path(), None)
+                .anchors()
+                .unwrap_err()
+                .to_string()
+                .contains("holds no certificate")
         );
     }
 }

@@ -1,45 +1,54 @@
 //! What this end shows to its peer.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::CertifiedKey;
+use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
 
-use crate::{Error, pem};
+use crate::store::{certificates_to_pem, write_section};
+use crate::verifier::parse;
 
 /// It holds a private key, so it has no `Debug`.
 pub struct Identity {
     /// This end's own certificate comes first.
     pub chain: Vec<CertificateDer<'static>>,
     pub key: PrivateKeyDer<'static>,
+    signer: Arc<dyn SigningKey>,
 }
 
 impl Identity {
-    pub(crate) fn from_pem(chain_path: &Path, key_path: &Path) -> Result<Self, Error> {
-        let (chain, key) = (pem::read_certificates(chain_path)?, pem::read_key(key_path)?);
-        CertifiedKey::from_der(chain.clone(), key.clone_key(), &crate::provider()).map_err(
-            |cause| {
-                Error::new(
-                    key_path,
-                    format!("it is not a usable key for {}: {cause}", chain_path.display()),
-                )
-            },
+    pub(crate) fn new(
+        chain: Vec<CertificateDer<'static>>,
+        key: PrivateKeyDer<'static>,
+    ) -> Result<Self, &'static str> {
+        let signer = crate::provider().key_provider.load_private_key(key.clone_key()).map_err(
+            |_| "its key is not RSA of 2,048 to 4,096 bits, ECDSA on P-256 or P-384, or Ed25519",
         )?;
-        Ok(Self { chain, key })
+        // The library's own check refuses certificates of version 1, which Java takes.
+        let own = chain.first().and_then(parse).ok_or("its certificate is damaged")?;
+        if signer.public_key().is_some_and(|public| *public != *own.public_key().raw) {
+            return Err("its key is not the key of the first certificate");
+        }
+        Ok(Self { chain, key, signer })
+    }
+
+    pub(crate) fn resolver(&self) -> Arc<SingleCertAndKey> {
+        Arc::new(CertifiedKey::new(self.chain.clone(), Arc::clone(&self.signer)).into())
     }
 
     /// The key and then the chain, for libraries that take nothing else.
     pub fn to_pem(&self) -> Vec<u8> {
+        (self.key_to_pem() + &certificates_to_pem(&self.chain)).into_bytes()
+    }
+
+    pub fn key_to_pem(&self) -> String {
         let label = match self.key {
             PrivateKeyDer::Pkcs1(_) => "RSA PRIVATE KEY",
             PrivateKeyDer::Sec1(_) => "EC PRIVATE KEY",
             _ => "PRIVATE KEY",
         };
         let mut text = String::new();
-        pem::write_section(label, self.key.secret_der(), &mut text);
-        for certificate in &self.chain {
-            pem::write_section("CERTIFICATE", certificate, &mut text);
-        }
-        text.into_bytes()
+        write_section(label, self.key.secret_der(), &mut text);
+        text
     }
 }

@@ -4,13 +4,23 @@
 //! and keys in DER, whatever form they were stored in.
 
 mod client;
+mod global;
+mod hop;
 mod identity;
-mod pem;
+mod policy;
+mod server;
+mod store;
+mod stream;
+mod verifier;
 
 use std::path::{Path, PathBuf};
 
 pub use client::{Client, ClientSettings, Trust};
+pub use hop::HopSettings;
 pub use identity::Identity;
+pub use server::ServerSettings;
+pub use store::{Store, certificates_to_pem};
+pub use stream::{Acceptor, Connector, Stream};
 
 /// The cryptography under every connection.
 #[allow(

@@ -33,9 +33,6 @@ pub(super) fn configure(sink: &Section<'_>, hosts: &Key<'_>, ports: Ports) -> Op
     let version = version.parsed("version", "", Version::parse);
 
     let addresses = addresses?;
-    if addresses.iter().any(Address::is_encrypted) {
-        tls.refuse_jvm_stores(sink);
-    }
     if let Some(plain) = addresses.iter().find(|address| tls.is_set() && !address.is_encrypted()) {
         hosts.error(
             format!("the `tls` keys cannot apply to {plain}"),

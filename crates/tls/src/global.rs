@@ -1,0 +1,80 @@
+//! Settings for the whole agent: a `-D` property, or else a `FLUME_SSL_*` variable.
+
+use millrace_config::{Environment, Key, Secret};
+
+use crate::Store;
+
+const STORE_TYPES: [&str; 4] = ["JKS", "PKCS12", "PEM", "JCEKS"];
+
+pub(crate) struct Global {
+    property: &'static str,
+    variable: &'static str,
+}
+
+pub(crate) const KEYSTORE: Global =
+    Global { property: "javax.net.ssl.keyStore", variable: "FLUME_SSL_KEYSTORE" };
+pub(crate) const TRUSTSTORE: Global =
+    Global { property: "javax.net.ssl.trustStore", variable: "FLUME_SSL_TRUSTSTORE" };
+
+pub(crate) fn setting<'a>(
+    environment: &'a Environment,
+    property: &str,
+    variable: &str,
+) -> Option<&'a str> {
+    environment.property(property).or_else(|| environment.variable(variable))
+}
+
+impl Global {
+    /// The store of a component. Each of its keys falls back on the agent's setting by itself.
+    pub(crate) fn or_own(
+        &self,
+        environment: &Environment,
+        path: &Key<'_>,
+        password: &Key<'_>,
+    ) -> Option<Store> {
+        let password = password.secret().or_else(|| self.password(environment));
+        let path = path.text().or_else(|| self.part(environment, "", "PATH"));
+        Some(Store::new(path?, password))
+    }
+
+    pub(crate) fn store(&self, environment: &Environment) -> Option<Store> {
+        Some(Store::new(self.part(environment, "", "PATH")?, self.password(environment)))
+    }
+
+    /// Refuses the types of store that are no file, such as PKCS11.
+    pub(crate) fn check_type(&self, environment: &Environment, key: &Key<'_>, name: Option<&str>) {
+        let Some(name) = name.or_else(|| self.part(environment, "Type", "TYPE")) else { return };
+        if !STORE_TYPES.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            key.error(
+                format!("Millrace cannot read a store of type `{name}`, for `{}`", key.name()),
+                "use JKS, PKCS12 or PEM",
+            );
+        }
+    }
+
+    fn password(&self, environment: &Environment) -> Option<Secret> {
+        self.part(environment, "Password", "PASSWORD").map(Secret::new)
+    }
+
+    fn part<'a>(
+        &self,
+        environment: &'a Environment,
+        property: &str,
+        variable: &str,
+    ) -> Option<&'a str> {
+        let property = format!("{}{property}", self.property);
+        setting(environment, &property, &format!("{}_{variable}", self.variable))
+    }
+}
+
+impl Store {
+    /// From `javax.net.ssl.keyStore`, or else `FLUME_SSL_KEYSTORE_PATH`.
+    pub fn global_keystore(environment: &Environment) -> Option<Self> {
+        KEYSTORE.store(environment)
+    }
+
+    /// From `javax.net.ssl.trustStore`, or else `FLUME_SSL_TRUSTSTORE_PATH`.
+    pub fn global_truststore(environment: &Environment) -> Option<Self> {
+        TRUSTSTORE.store(environment)
+    }
+}
