@@ -1,5 +1,7 @@
 //! Listeners, event generators and the HTTP sink.
 
+pub mod listener;
+
 use millrace_config::Component;
 use millrace_core::sink::SinkPlan;
 use millrace_core::source::SourcePlan;

@@ -1,0 +1,128 @@
+//! One accepted connection, with what it has sent and the service has yet to use.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::task::{Poll, ready};
+use std::time::Duration;
+
+use millrace_tls::Stream;
+use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
+use tokio::time::timeout;
+
+use super::Allowance;
+
+const LONGEST_GOODBYE: Duration = Duration::from_secs(1);
+/// What a stopping source reads beyond the system's buffer: TLS has buffers of its own.
+const LAST_BYTES: u64 = 64 << 10;
+
+pub struct Connection {
+    stream: Stream,
+    peer: SocketAddr,
+    port: u16,
+    allowance: Allowance,
+    buffer: Vec<u8>,
+    consumed: usize,
+    held_elsewhere: usize,
+    left_after_stop: Option<u64>,
+}
+
+impl Connection {
+    pub(super) fn new(stream: Stream, peer: SocketAddr, port: u16, allowance: Allowance) -> Self {
+        let (buffer, consumed, held_elsewhere, left_after_stop) = Default::default();
+        Self { stream, peer, port, allowance, buffer, consumed, held_elsewhere, left_after_stop }
+    }
+
+    pub fn peer(&self) -> SocketAddr {
+        self.peer
+    }
+
+    /// The port that it came in on.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// What has been read and not consumed.
+    pub fn buffer(&self) -> &[u8] {
+        &self.buffer[self.consumed..]
+    }
+
+    /// The bytes count against the budget until the next [`Self::fill`], as the events made of them.
+    pub fn consume(&mut self, bytes: usize) {
+        self.consumed = (self.consumed + bytes).min(self.buffer.len());
+    }
+
+    /// Says how many bytes the service keeps for this connection, such as an inflated part of a frame.
+    pub fn hold_elsewhere(&mut self, bytes: usize) {
+        self.held_elsewhere = bytes;
+        if self.held() > self.allowance.held() {
+            self.allowance.hold(self.held());
+        }
+    }
+
+    /// Adds to the buffer. False if the peer has finished, or the source is stopping and has read
+    /// what had arrived. The caller bounds the size of a message. Cancel-safe.
+    pub async fn fill(&mut self) -> io::Result<bool> {
+        if self.consumed > 0 {
+            self.buffer = self.buffer[self.consumed..].to_vec();
+            self.consumed = 0;
+        }
+        self.allowance.hold(self.held());
+        self.allowance.room().await;
+        if self.allowance.pool.context.stop.is_cancelled() && self.left_after_stop.is_none() {
+            self.left_after_stop = Some(self.unread_bytes() + LAST_BYTES);
+        }
+        if self.left_after_stop == Some(0) {
+            return Ok(false);
+        }
+        let read = std::future::poll_fn(|task| {
+            let mut scratch = self.allowance.pool.scratch.borrow_mut();
+            let mut space = ReadBuf::new(&mut scratch[..self.allowance.next_read()]);
+            ready!(Pin::new(&mut self.stream).poll_read(task, &mut space))?;
+            self.buffer.extend_from_slice(space.filled());
+            Poll::Ready(io::Result::Ok(space.filled().len()))
+        });
+        let count = match self.allowance.wait(read).await? {
+            // Many clients hang up without ending TLS.
+            Some(Err(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => 0,
+            read => read.transpose()?.unwrap_or(0),
+        };
+        self.allowance.hold(self.held());
+        if let Some(left) = &mut self.left_after_stop {
+            *left = left.saturating_sub(count as u64);
+        }
+        Ok(count > 0)
+    }
+
+    /// Writes all of `bytes`, and flushes them.
+    pub async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let write = async {
+            self.stream.write_all(bytes).await?;
+            self.stream.flush().await
+        };
+        let written = self.allowance.wait(write).await?;
+        written
+            .unwrap_or_else(|| Err(io::Error::other("it did not take its reply before the stop")))
+    }
+
+    /// For a library that does its own reading. The service then keeps to the allowance itself.
+    pub fn parts(&mut self) -> (&mut Stream, &Allowance) {
+        (&mut self.stream, &self.allowance)
+    }
+
+    pub(super) async fn close(mut self) {
+        let _ = timeout(LONGEST_GOODBYE, self.stream.shutdown()).await;
+    }
+
+    fn held(&self) -> usize {
+        self.buffer.len() + self.held_elsewhere
+    }
+
+    fn unread_bytes(&self) -> u64 {
+        let socket = match &self.stream {
+            Stream::Left(socket) => socket,
+            Stream::Right(tls) => tls.get_ref().0,
+        };
+        rustix::io::ioctl_fionread(socket).unwrap_or(0)
+    }
+}
