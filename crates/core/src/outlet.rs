@@ -25,6 +25,11 @@ pub struct Route {
 }
 
 impl Route {
+    /// No interceptors, and every event to every channel.
+    pub fn direct() -> Self {
+        Self { interceptors: Vec::new(), selector: Selector::Replicating { optional: Vec::new() } }
+    }
+
     pub fn read(source: &Section<'_>) -> Option<Self> {
         let (interceptors, selector) = (interceptor::read_chain(source), Selector::read(source));
         Some(Self { interceptors: interceptors?, selector: selector? })

@@ -73,6 +73,16 @@ impl Folder {
                 self.cap_bytes
             )));
         }
+        let mut lines = Vec::new();
+        for letter in letters {
+            serde_json::to_writer(&mut lines, letter).at("write", &self.path)?;
+            lines.push(b'\n');
+        }
+        self.append_lines(&lines)
+    }
+
+    /// Adds whole lines as they are, and syncs them.
+    pub fn append_lines(&self, lines: &[u8]) -> Result<()> {
         state::create_folder(&self.path)?;
         let path = self.path.join(CURRENT);
         let (mut file, length) = self.lock_current()?;
@@ -81,12 +91,8 @@ impl Folder {
             file.read_exact_at(&mut last, length - 1).at("read", &path)?;
         }
         // A crash may have left half a line, which must not spoil the next one.
-        let mut lines = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
-        for letter in letters {
-            serde_json::to_writer(&mut lines, letter).at("write", &path)?;
-            lines.push(b'\n');
-        }
-        let written = file.write_all(&lines).and_then(|()| file.sync_data());
+        let opening: &[u8] = if last == [b'\n'] { b"" } else { b"\n" };
+        let written = file.write_all(&[opening, lines].concat()).and_then(|()| file.sync_data());
         if written.is_err() {
             let _ = file.set_len(length);
         }

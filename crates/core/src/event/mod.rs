@@ -124,6 +124,15 @@ impl Events {
         self.charset
     }
 
+    /// Says what the bodies are encoded in already.
+    pub fn declare_charset(&mut self, charset: Charset) {
+        for row in 0..if charset == Charset::ISO_8859_1 { 0 } else { self.len() } {
+            let body = self.body(row).to_vec();
+            self.bodies[row] = self.store_binary(&body);
+        }
+        self.charset = charset;
+    }
+
     /// Turns the bodies into `charset`, as a source's `outputCharset` asks.
     pub fn encode_bodies(&mut self, charset: Charset) {
         if charset == Charset::UTF_8 {

@@ -1,12 +1,14 @@
 //! What a sink is, and the runner that feeds it.
 
+mod group;
 mod render;
 mod runner;
 
 use futures_util::future::LocalBoxFuture;
 
+pub use group::{PROCESSORS, Processor, Seat};
 pub use render::{Render, RenderEvents};
-pub use runner::run;
+pub use runner::{run, run_seated};
 
 use crate::queue::{Claim, Load};
 use crate::{Context, Result};

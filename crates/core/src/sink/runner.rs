@@ -2,31 +2,47 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep_until};
 
-use super::Sink;
+use super::{Seat, Sink};
 use crate::metrics::Count;
 use crate::queue::{Appetite, Queue, Taker};
 use crate::{Backoff, Context, Error, Result};
 
 /// Returns once the context is stopped and deliveries have ended, or on a fatal error.
 pub async fn run(sink: &dyn Sink, queue: &Arc<Queue>, context: &Context) -> Result<()> {
+    run_seated(sink, queue, None, context).await
+}
+
+/// As [`run`], for a sink that may belong to a group.
+pub async fn run_seated(
+    sink: &dyn Sink,
+    queue: &Arc<Queue>,
+    seat: Option<&Seat>,
+    context: &Context,
+) -> Result<()> {
+    seat.inspect(|seat| seat.sit_down());
     let taker = Taker::new(Arc::clone(queue), Arc::clone(&context.metrics));
     let maintenance = async {
         sink.maintain().await;
         std::future::pending().await
     };
     let result = tokio::select! {
-        result = feed(sink, &taker, context) => result,
+        result = feed(sink, &taker, seat, context) => result,
         result = maintenance => result,
         () = context.abandon.cancelled() => Ok(()),
     };
     result.and(sink.close().await)
 }
 
-async fn feed(sink: &dyn Sink, taker: &Arc<Taker>, context: &Context) -> Result<()> {
+async fn feed(
+    sink: &dyn Sink,
+    taker: &Arc<Taker>,
+    seat: Option<&Seat>,
+    context: &Context,
+) -> Result<()> {
     let mut under_way = FuturesUnordered::new();
     let mut backoff = Backoff::default();
     let mut paused_until: Option<Instant> = None;
@@ -40,7 +56,10 @@ async fn feed(sink: &dyn Sink, taker: &Arc<Taker>, context: &Context) -> Result<
             if let Some(moment) = paused_until {
                 sleep_until(moment).await;
             }
-            taker.take(appetite).await
+            match seat {
+                Some(seat) => seat.take_in_turn(async || taker.take(appetite).await).await,
+                None => taker.take(appetite).await,
+            }
         };
         tokio::select! {
             biased;
@@ -66,7 +85,9 @@ async fn feed(sink: &dyn Sink, taker: &Arc<Taker>, context: &Context) -> Result<
             },
             () = &mut stop, if !stopping => stopping = true,
             claims = next_claims, if !stopping && under_way.len() < lanes => {
-                under_way.push(sink.deliver(claims));
+                under_way.push(sink.deliver(claims).inspect(move |result| {
+                    seat.inspect(|seat| seat.report(result.is_ok()));
+                }));
             }
         }
     }

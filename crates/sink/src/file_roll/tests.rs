@@ -18,7 +18,7 @@ async fn run(folder: &Path, keys: &str, script: impl AsyncFnOnce(&Queue)) {
     let sink = plan(&format!("type = file_roll\nsink.directory = {}\n{keys}", folder.display()))
         .open(&context)
         .unwrap();
-    let queue = Queue::new(Load::UNLIMITED, Arc::default());
+    let queue = Queue::new(Load::UNLIMITED, usize::MAX, Arc::default());
     let (result, ()) = tokio::join!(sink::run(&*sink, &queue, &context), async {
         script(&queue).await;
         context.stop.cancel();

@@ -19,7 +19,7 @@ pub use lines::Stream;
 pub(crate) use settings::{joiner, limit, start_regex};
 
 use crate::dead_letter::Letter;
-use crate::event::{Events, Origin, Span};
+use crate::event::{Events, Existing, Origin, Span};
 use crate::metrics::Count;
 use crate::queue::Replay;
 use crate::receipt::Outcome;
@@ -158,6 +158,14 @@ fn with_room_for_headers(text: &str) -> String {
 impl Framed {
     pub fn is_empty(&self) -> bool {
         self.events.is_empty() && self.rejected.is_empty()
+    }
+
+    /// Dead letters get it too, so that it is there after a replay.
+    pub fn set_header(&mut self, name: &Arc<str>, value: &str, existing: Existing) {
+        self.events.set_constant(name, value, existing);
+        for letter in &mut self.rejected {
+            letter.headers.insert(name.to_string(), value.to_owned());
+        }
     }
 
     pub async fn send(self, outlet: &Outlet, replay: Replay) -> Result<Outcome> {

@@ -1,0 +1,62 @@
+//! The `millrace` program.
+
+mod agent;
+mod catalogue;
+mod check;
+mod cli;
+mod conf;
+mod dead_letters;
+mod logging;
+mod output;
+mod plan;
+mod preview;
+mod reference;
+mod rendering;
+mod signals;
+mod supervisor;
+
+use std::process::ExitCode;
+
+use millrace_config::Environment;
+use millrace_core::{Error, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::cli::Command;
+
+fn main() -> ExitCode {
+    let (command, environment) = cli::parse();
+    raise_open_file_limit();
+    run(command, environment).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command, environment: Environment) -> Result<ExitCode> {
+    match command {
+        Command::Agent(arguments) => block_on(agent::run(arguments, environment)),
+        Command::Check(arguments) => block_on(check::run(arguments, environment)),
+        Command::Preview(arguments) => block_on(preview::run(arguments, environment)),
+        Command::DeadLetters(arguments) => block_on(dead_letters::run(arguments, environment)),
+        Command::Reference => output::print(reference::page()).map(|()| ExitCode::SUCCESS),
+        Command::Version => {
+            let version = env!("CARGO_PKG_VERSION");
+            output::print(format_args!("Millrace {version}\n")).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn block_on(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_all().build().map_err(Error::failed)?;
+    let result = tokio::task::LocalSet::new().block_on(&runtime, work);
+    // A thread that is stuck in a read must not hold up the exit, nor find its timers gone.
+    std::mem::forget(runtime);
+    result
+}
+
+/// As the JVM does.
+fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}
