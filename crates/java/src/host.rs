@@ -17,14 +17,18 @@ pub fn host_address() -> Option<String> {
 
 /// The name that the host's address resolves back to, or else the address itself.
 pub fn canonical_host_name() -> Option<String> {
-    let address = local_address()?;
+    local_address().map(name_of_address)
+}
+
+/// As `InetAddress.getHostName()`: the address's name, or else the address itself.
+pub fn name_of_address(address: IpAddr) -> String {
     // Java trusts a reverse record only if the name leads to the same address again.
     let confirmed = dns_lookup::lookup_addr(&address).ok().filter(|name| {
         name.parse::<IpAddr>().is_err()
             && dns_lookup::lookup_host(name)
                 .is_ok_and(|mut found| found.any(|other| other == address))
     });
-    Some(confirmed.unwrap_or_else(|| address_text(address)))
+    confirmed.unwrap_or_else(|| address_text(address))
 }
 
 fn local_address() -> Option<IpAddr> {
@@ -32,7 +36,7 @@ fn local_address() -> Option<IpAddr> {
 }
 
 /// Java never shortens a run of zeros to `::`.
-fn address_text(address: IpAddr) -> String {
+pub fn address_text(address: IpAddr) -> String {
     match address {
         IpAddr::V4(address) => address.to_string(),
         IpAddr::V6(address) => address.segments().map(|segment| format!("{segment:x}")).join(":"),

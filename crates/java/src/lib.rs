@@ -13,7 +13,7 @@ mod time;
 pub use charset::{Charset, Malformed, Undecodable};
 pub use error::{MatchError, PatternError};
 pub use escapes::Escapes;
-pub use host::{canonical_host_name, host_address, host_name};
+pub use host::{address_text, canonical_host_name, host_address, host_name, name_of_address};
 pub use lang::{hash_map_order, java_trim};
 pub use regex::{Matcher, Regex, Replacement};
 pub use time::{DateFormat, JodaParser, Zone};

@@ -16,7 +16,8 @@ use millrace_java::{Charset, Malformed, Matcher, Regex};
 use uuid::Uuid;
 
 pub use lines::Stream;
-pub(crate) use settings::{joiner, limit, start_regex};
+pub use settings::limit;
+pub(crate) use settings::{joiner, start_regex};
 
 use crate::dead_letter::Letter;
 use crate::event::{Events, Existing, Origin, Span};

@@ -7,7 +7,7 @@ use super::Boundary;
 /// Confs write `Integer.MAX_VALUE` for no limit, and a batch cannot hold that.
 const LARGEST_LIMIT: i64 = 64 << 20;
 
-pub(crate) fn limit(key: &Key<'_>) -> Option<usize> {
+pub fn limit(key: &Key<'_>) -> Option<usize> {
     let limit = key.optional_number(1)?;
     if limit > LARGEST_LIMIT {
         key.differs(format!("an event is split at {LARGEST_LIMIT} characters at the latest"));
