@@ -12,6 +12,8 @@ mod testing;
 use millrace_config::Component;
 use millrace_core::sink::SinkPlan;
 
+pub use crate::elasticsearch::Remote;
+
 pub static SINKS: &[&Component<Box<dyn SinkPlan>>] = &[
     &elasticsearch::STOCK,
     &elasticsearch::COGNITREE,

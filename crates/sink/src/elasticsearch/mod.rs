@@ -11,6 +11,7 @@ mod delivery;
 mod document;
 mod encoder;
 mod index_name;
+mod remote;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use futures_util::future::LocalBoxFuture;
 use millrace_core::sink::{Render, Sink, SinkPlan};
 use millrace_core::{Context, Result};
 
+pub use remote::Remote;
 use settings::Settings;
 pub(crate) use settings::{COGNITREE, STOCK};
 

@@ -7,7 +7,7 @@ use flate2::read::GzDecoder;
 
 use super::{Document, Reply, bulk};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Request {
     pub method: String,
     /// The path and the query.
@@ -17,11 +17,13 @@ pub struct Request {
     /// The size of the body once gzip is undone.
     pub body_bytes: usize,
     pub documents: Vec<Document>,
+    /// The body of a request that is not a bulk one.
+    pub other_body: String,
 }
 
 impl Request {
     pub fn is_bulk(&self) -> bool {
-        self.method == "POST"
+        self.method == "POST" && !self.target.contains("/_search")
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -60,7 +62,7 @@ fn read_request(stream: &mut impl BufRead, most_bytes: usize) -> io::Result<Opti
     let headers = head[1..].iter().filter_map(|line| line.split_once(": "));
     let headers =
         headers.map(|(name, value)| (name.to_ascii_lowercase(), value.to_owned())).collect();
-    let request = Request { method, target, headers, body_bytes: 0, documents: Vec::new() };
+    let request = Request { method, target, headers, ..Request::default() };
 
     let length: usize = request.header("content-length").map_or(0, |text| text.parse().unwrap());
     let mut body = vec![0; length.min(most_bytes)];
@@ -71,6 +73,9 @@ fn read_request(stream: &mut impl BufRead, most_bytes: usize) -> io::Result<Opti
     if request.header("content-encoding") == Some("gzip") {
         let packed = std::mem::take(&mut body);
         GzDecoder::new(&packed[..]).read_to_end(&mut body)?;
+    }
+    if !request.is_bulk() {
+        return Ok(Some(Request { other_body: String::from_utf8(body).unwrap(), ..request }));
     }
     Ok(Some(Request { body_bytes: body.len(), documents: bulk::parse(&body), ..request }))
 }

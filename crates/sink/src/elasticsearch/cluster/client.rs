@@ -94,7 +94,7 @@ impl Client {
         self.send(Method::Post, &self.bulk_path, headers, Some(body)).await
     }
 
-    async fn send(
+    pub async fn send(
         &self,
         method: Method,
         path: &str,

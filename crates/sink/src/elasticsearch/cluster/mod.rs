@@ -13,7 +13,7 @@ use millrace_config::Secret;
 use millrace_tls::ClientSettings;
 
 pub(super) use address::{Address, Ports};
-pub(super) use answer::{Answer, Fault, Item};
+pub(super) use answer::{Answer, Fault, Item, describe_refusal};
 pub(super) use client::{Failure, Reply};
 pub(super) use hosts::{Host, Hosts};
 pub(super) use verdict::Verdict;

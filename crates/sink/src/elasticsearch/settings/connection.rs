@@ -10,9 +10,20 @@ use crate::elasticsearch::cluster::{Address, Connection, Ports, Version, authori
 const DEFAULT_TIMEOUT_MILLIS: usize = 60_000;
 
 pub(super) fn configure(sink: &Section<'_>, hosts: &Key<'_>, ports: Ports) -> Option<Connection> {
+    configure_with(sink, hosts, ports, |scheme| {
+        hosts.parsed("addresses", "", |text| Address::parse_list(text, ports, scheme))
+    })
+}
+
+/// `addresses` is given the scheme that the other keys imply.
+pub(in crate::elasticsearch) fn configure_with(
+    sink: &Section<'_>,
+    hosts: &Key<'_>,
+    ports: Ports,
+    addresses: impl FnOnce(&str) -> Option<Vec<Address>>,
+) -> Option<Connection> {
     let tls = ClientSettings::configure(sink);
-    let scheme = if tls.is_set() { "https" } else { "http" };
-    let addresses = hosts.parsed("addresses", "", |text| Address::parse_list(text, ports, scheme));
+    let addresses = addresses(if tls.is_set() { "https" } else { "http" });
     let authorization = configure_account(sink);
     let timeout = sink
         .key("requestTimeout", "A request fails if it has no answer after this many milliseconds.");

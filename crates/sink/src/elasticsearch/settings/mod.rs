@@ -4,7 +4,7 @@
 //! that Millrace adds are read here, and are the same for all of them.
 
 mod cognitree;
-mod connection;
+pub(super) mod connection;
 mod stock;
 
 use std::sync::Arc;
