@@ -3,6 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
+use std::rc::Rc;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
@@ -25,12 +26,23 @@ pub struct Connection {
     consumed: usize,
     held_elsewhere: usize,
     left_after_stop: Option<u64>,
+    has_ended: bool,
 }
 
 impl Connection {
     pub(super) fn new(stream: Stream, peer: SocketAddr, port: u16, allowance: Allowance) -> Self {
         let (buffer, consumed, held_elsewhere, left_after_stop) = Default::default();
-        Self { stream, peer, port, allowance, buffer, consumed, held_elsewhere, left_after_stop }
+        Self {
+            stream,
+            peer,
+            port,
+            allowance,
+            buffer,
+            consumed,
+            held_elsewhere,
+            left_after_stop,
+            has_ended: false,
+        }
     }
 
     pub fn peer(&self) -> SocketAddr {
@@ -83,15 +95,22 @@ impl Connection {
             Poll::Ready(io::Result::Ok(space.filled().len()))
         });
         let count = match self.allowance.wait(read).await? {
+            None => return Ok(false),
             // Many clients hang up without ending TLS.
             Some(Err(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => 0,
-            read => read.transpose()?.unwrap_or(0),
+            Some(read) => read?,
         };
+        self.has_ended = count == 0;
         self.allowance.hold(self.held());
         if let Some(left) = &mut self.left_after_stop {
             *left = left.saturating_sub(count as u64);
         }
         Ok(count > 0)
+    }
+
+    /// Whether the peer has said that it has no more to send.
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
     }
 
     /// Writes all of `bytes`, and flushes them.
@@ -110,8 +129,24 @@ impl Connection {
         (&mut self.stream, &self.allowance)
     }
 
-    pub(super) async fn close(mut self) {
-        let _ = timeout(LONGEST_GOODBYE, self.stream.shutdown()).await;
+    /// Closing with input unread would reset the connection, and the peer could lose its reply.
+    pub(super) async fn close(self) {
+        let Self { mut stream, allowance, buffer, .. } = self;
+        let pool = Rc::clone(&allowance.pool);
+        drop((allowance, buffer));
+        let goodbye = async {
+            stream.shutdown().await?;
+            let discard = |task: &mut std::task::Context<'_>| {
+                let mut scratch = pool.scratch.borrow_mut();
+                let mut space = ReadBuf::new(&mut scratch);
+                Pin::new(&mut stream).poll_read(task, &mut space).map_ok(|()| space.filled().len())
+            };
+            let mut discard = std::future::poll_fn(discard);
+            while pool.context.stop.run_until_cancelled(&mut discard).await.transpose()? > Some(0) {
+            }
+            io::Result::Ok(())
+        };
+        let _ = timeout(LONGEST_GOODBYE, goodbye).await;
     }
 
     fn held(&self) -> usize {

@@ -1,0 +1,190 @@
+//! One connection's requests and their answers.
+
+use std::io;
+use std::pin::pin;
+use std::rc::Rc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Body, Incoming};
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use millrace_core::Outlet;
+use millrace_core::metrics::Count;
+use millrace_core::queue::Replay;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
+
+use super::Settings;
+use crate::decode::request::{Refusal, Request};
+use crate::listener::{Allowance, Connection, Service};
+use crate::source::Turns;
+
+/// A channel with `keep-alive = 0` still gets a moment, in which it may only be busy.
+const SHORTEST_WAIT: Duration = Duration::from_millis(100);
+
+pub(super) struct Http {
+    outlet: Rc<Outlet>,
+    settings: Settings,
+    turns: Turns,
+}
+
+impl Service for Http {
+    /// Requests are handed out of the library, so that this task knows when it waits for the peer.
+    async fn serve(&self, connection: &mut Connection) -> io::Result<()> {
+        let peer = connection.peer().ip();
+        let (stream, allowance) = connection.parts();
+        let (arrivals, mut requests) = mpsc::unbounded_channel();
+        let service = service_fn(move |request| {
+            let (reply, response) = oneshot::channel();
+            let _ = arrivals.send((request, reply));
+            response
+        });
+        let mut builder = http1::Builder::new();
+        builder.half_close(true).title_case_headers(true).max_buf_size(self.settings.head_bytes);
+        let mut protocol = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let ended = loop {
+            let next = async {
+                tokio::select! {
+                    biased;
+                    ended = &mut protocol => Err(ended),
+                    Some(request) = requests.recv() => Ok(request),
+                }
+            };
+            let (request, reply) = match allowance.wait(next).await {
+                Ok(Some(Ok(request))) => request,
+                Ok(Some(Err(ended))) => break ended,
+                // HTTP clients expect an idle connection to be closed.
+                Ok(None) | Err(_) => return Ok(()),
+            };
+            let result = tokio::select! {
+                biased;
+                result = self.take(request, allowance) => result,
+                ended = &mut protocol => break ended,
+            };
+            allowance.hold(0);
+            if let Err(Refusal { status, reason }) = &result {
+                self.outlet.context.metrics.add(Count::Failures, 1);
+                self.outlet
+                    .context
+                    .warn(format_args!("answered {} to {peer}: {reason}", status.as_u16()));
+            }
+            if self.outlet.context.stop.is_cancelled() {
+                protocol.as_mut().graceful_shutdown();
+            }
+            let _ = reply.send(respond(result));
+        };
+        // Any other error is a client that has gone away.
+        ended.or_else(|cause| if cause.is_parse() { Err(io::Error::other(cause)) } else { Ok(()) })
+    }
+}
+
+impl Http {
+    pub(super) fn new(outlet: Rc<Outlet>, settings: Settings) -> Self {
+        Self { outlet, settings, turns: Turns::default() }
+    }
+
+    async fn take(
+        &self,
+        request: hyper::Request<Incoming>,
+        allowance: &Allowance,
+    ) -> Result<(), Refusal> {
+        let (head, body) = request.into_parts();
+        let refused = match head.method {
+            Method::POST | Method::GET | Method::HEAD => None,
+            Method::TRACE | Method::OPTIONS => Some(StatusCode::FORBIDDEN),
+            Method::PUT | Method::DELETE => Some(StatusCode::METHOD_NOT_ALLOWED),
+            _ => Some(StatusCode::NOT_IMPLEMENTED),
+        };
+        if let Some(status) = refused {
+            return Err(Refusal::new(status, "send events with POST"));
+        }
+        let body = self.read(body, allowance).await?;
+        let content_type =
+            head.headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let query = head.uri.query().unwrap_or_default();
+        let request = Request { query, content_type: content_type.as_deref(), body: &body };
+
+        let deadline = Instant::now() + self.outlet.keep_alive().max(SHORTEST_WAIT);
+        let is_full = |_| unavailable("a channel is full; send the events again later");
+        let turn = timeout_at(deadline, self.turns.take()).await.map_err(is_full)?;
+        let batches = self.settings.handler.events(&request)?;
+        drop(body);
+        let mut outcomes = Vec::new();
+        for events in batches {
+            let send = self.outlet.send(events, Replay::Impossible);
+            // Once part of a request is in, giving up would make the client repeat that part.
+            let sent = match outcomes.is_empty() {
+                true => timeout_at(deadline, send).await.map_err(is_full)?,
+                false => send.await,
+            };
+            outcomes.push(sent.map_err(|error| {
+                self.outlet.context.warn(error);
+                unavailable("the events could not be stored")
+            })?);
+        }
+        drop(turn);
+        for outcome in outcomes {
+            if !outcome.await {
+                return Err(unavailable("a channel could not store the events"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn read(
+        &self,
+        mut incoming: Incoming,
+        allowance: &Allowance,
+    ) -> Result<Vec<u8>, Refusal> {
+        let Settings { most_bytes, cut_at, .. } = self.settings;
+        let mut body = Vec::new();
+        loop {
+            let announced = usize::try_from(incoming.size_hint().lower()).unwrap_or(usize::MAX);
+            if body.len().saturating_add(announced) > most_bytes {
+                let reason = format!("the body is larger than `maxRequestBytes`, {most_bytes}");
+                return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, reason));
+            }
+            if let Some(size) = cut_at.filter(|size| body.len() > *size) {
+                self.outlet.context.metrics.add(Count::SplitEvents, 1);
+                self.outlet
+                    .context
+                    .warn(format_args!("a body is cut at `maxBlobLength`, {size} bytes"));
+                body.truncate(size);
+                return Ok(body);
+            }
+            if incoming.is_end_stream() {
+                return Ok(body);
+            }
+            allowance.room().await;
+            let waited = allowance.wait(incoming.frame()).await;
+            let waited = waited
+                .map_err(|cause| Refusal::new(StatusCode::REQUEST_TIMEOUT, cause.to_string()))?;
+            let Some(frame) = waited.ok_or_else(|| unavailable("the source is stopping"))? else {
+                return Ok(body);
+            };
+            let frame =
+                frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body broke off"))?;
+            body.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+            allowance.hold(body.len());
+        }
+    }
+}
+
+fn unavailable(reason: &str) -> Refusal {
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, reason)
+}
+
+fn respond(result: Result<(), Refusal>) -> Response<Full<Bytes>> {
+    let Err(Refusal { status, reason }) = result else { return Response::default() };
+    let mut response = Response::new(Full::from(reason + "\n"));
+    *response.status_mut() = status;
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    response
+}
