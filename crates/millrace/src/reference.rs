@@ -1,7 +1,7 @@
 //! The reference page, made from the components' own declarations.
 
 use millrace_config::{Component, Declaration};
-use millrace_core::{interceptor, selector, sink};
+use millrace_core::{interceptor, selector, sink, source};
 
 use crate::catalogue;
 
@@ -15,6 +15,7 @@ pub fn page() -> String {
     [
         OPENING.to_owned(),
         chapter("Sources", &catalogue::sources()),
+        chapter("Deserializers of `spooldir`", source::DESERIALIZERS),
         chapter("Interceptors", interceptor::INTERCEPTORS),
         chapter("Serializers of `regex_extractor`", interceptor::EXTRACTOR_SERIALIZERS),
         chapter("Channel selectors", selector::SELECTORS),

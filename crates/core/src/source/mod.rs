@@ -1,18 +1,30 @@
 //! What a source is, and the sources that read files and commands.
 
 mod exec;
+mod follow;
 pub mod framer;
+mod patterns;
+mod spool;
+mod taildir;
 
 use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 use millrace_config::Component;
 
+pub use spool::DESERIALIZERS;
+
 use self::framer::Framing;
 use crate::{Outlet, Result};
 
-pub static SOURCES: &[&Component<Box<dyn SourcePlan>>] =
-    &[&exec::EXEC, &exec::MULTI_LINE, &exec::MULTI_LINE_WITH_OFFSET];
+pub static SOURCES: &[&Component<Box<dyn SourcePlan>>] = &[
+    &spool::SPOOLDIR,
+    &spool::SPOOL_FILE,
+    &taildir::TAILDIR,
+    &exec::EXEC,
+    &exec::MULTI_LINE,
+    &exec::MULTI_LINE_WITH_OFFSET,
+];
 
 /// What running a source touches, which decides whether a preview or a shadow run may start it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

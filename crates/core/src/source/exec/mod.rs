@@ -2,6 +2,7 @@
 
 mod process;
 mod pump;
+mod tail;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use millrace_config::{Component, Secret, Section};
 use millrace_java::Malformed;
 
 use self::process::Process;
+use self::tail::Tail;
 use super::framer::{self, Boundary, Framer, Framing, Records};
 use super::{Reach, SourcePlan};
 use crate::metrics::Count;
@@ -60,6 +62,7 @@ struct Exec {
     log_stderr: bool,
     record_timeout: Duration,
     framing: Framing,
+    tail: Option<Tail>,
 }
 
 fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePlan>> {
@@ -77,9 +80,15 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
         .key("batchTimeout", "Idle time after which an open record is shipped.")
         .millis(3000);
     let charset = section.key("charset", "The charset of the output, and of the bodies.").charset();
+    let native = section
+        .key("nativeTail", "Follow a plain `tail -F FILE` in process, from a saved position.")
+        .flag(true);
 
     let command = command?;
-    if shell.is_empty()
+    let tail = Tail::recognize(command, &shell).filter(|_| native);
+    if tail.is_some() {
+        command_key.differs("the file is followed in process from a saved position, so a restart loses no lines; `nativeTail = false` runs the command");
+    } else if shell.is_empty()
         && command.split_ascii_whitespace().any(|word| ["|", "&&", ";", ">"].contains(&word))
     {
         command_key.warn(
@@ -104,10 +113,16 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
             bare_cr_ends_line: true,
             ..framing
         },
+        tail,
     }))
 }
 
 impl Exec {
+    /// `tail` on a pipe or a device has no position to save.
+    fn native_tail(&self) -> Option<&Tail> {
+        self.tail.as_ref().filter(|tail| tail.path.metadata().map_or(true, |found| found.is_file()))
+    }
+
     async fn run_command(&self, outlet: &Outlet) -> Result<()> {
         let context = &outlet.context;
         let mut framer = Framer::new(self.framing.clone());
@@ -145,11 +160,16 @@ impl Exec {
 
 impl SourcePlan for Exec {
     fn run(&self, outlet: Rc<Outlet>) -> LocalBoxFuture<'_, Result<()>> {
-        Box::pin(async move { self.run_command(&outlet).await })
+        Box::pin(async move {
+            match self.native_tail() {
+                Some(tail) => tail.follow(&self.framing, self.record_timeout, &outlet).await,
+                None => self.run_command(&outlet).await,
+            }
+        })
     }
 
     fn reach(&self) -> Reach {
-        Reach::Command
+        if self.native_tail().is_some() { Reach::ReadOnly } else { Reach::Command }
     }
 
     fn framing(&self) -> Framing {
@@ -158,11 +178,19 @@ impl SourcePlan for Exec {
 
     fn probe(&self) -> LocalBoxFuture<'_, Result<Option<String>>> {
         Box::pin(async {
-            let program = self.words[0].expose();
-            let found = process::find_program(program).ok_or_else(|| {
-                Error::failed(format_args!("there is no program {}", process::shown(program)))
-            })?;
-            Ok(Some(format!("runs {}", found.display())))
+            match self.native_tail() {
+                Some(tail) => super::follow::probe(tail),
+                None => {
+                    let program = self.words[0].expose();
+                    let found = process::find_program(program).ok_or_else(|| {
+                        Error::failed(format_args!(
+                            "there is no program {}",
+                            process::shown(program)
+                        ))
+                    })?;
+                    Ok(Some(format!("runs {}", found.display())))
+                }
+            }
         })
     }
 }
