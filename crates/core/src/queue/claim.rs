@@ -26,6 +26,7 @@ pub struct Taker {
 
 impl Taker {
     pub fn new(queue: Arc<Queue>, metrics: Arc<Metrics>) -> Arc<Self> {
+        queue.has_had_taker.cancel();
         Arc::new(Self { queue, metrics })
     }
 

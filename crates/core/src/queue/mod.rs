@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 pub use batch::{Batch, Replay};
 pub use claim::{Appetite, Claim, Taker};
@@ -72,6 +73,7 @@ impl Status {
 pub struct Queue {
     state: Mutex<State>,
     filled: Notify,
+    has_had_taker: CancellationToken,
     /// Shared by the queues of one channel.
     relieved: Arc<Notify>,
 }
@@ -117,7 +119,13 @@ impl Queue {
     /// `relieved` is notified whenever the queue gains room.
     pub fn new(limit: Load, largest_take: usize, relieved: Arc<Notify>) -> Arc<Self> {
         let state = Mutex::new(State { limit, largest_take, ..State::default() });
-        Arc::new(Self { state, filled: Notify::new(), relieved })
+        let has_had_taker = CancellationToken::new();
+        Arc::new(Self { state, filled: Notify::new(), has_had_taker, relieved })
+    }
+
+    /// Waits until a sink has come to take from the queue.
+    pub async fn first_taker(&self) {
+        self.has_had_taker.cancelled().await;
     }
 
     pub fn status(&self) -> Status {
