@@ -217,7 +217,9 @@ impl<'a> Key<'a> {
     }
 
     pub(crate) fn report(&self, diagnostic: Diagnostic) {
-        self.section.reader.report(diagnostic);
+        if !self.entry.is_some_and(|(_, entry)| entry.is_unknown) {
+            self.section.reader.report(diagnostic);
+        }
     }
 
     pub(crate) fn is_required(&self) -> bool {

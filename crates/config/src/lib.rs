@@ -17,7 +17,7 @@ pub use component::{Component, Declaration};
 pub use diagnostic::{Diagnostic, Location, Severity};
 pub use environment::Environment;
 pub use key::{Key, Secret};
-pub use properties::Properties;
+pub use properties::{Properties, Rewritten};
 pub use reader::{DeclaredKey, Reader};
 pub use section::Section;
 pub use wiring::{SinkWiring, SourceWiring, Wiring};

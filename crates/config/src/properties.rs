@@ -21,6 +21,15 @@ pub(crate) struct Entry {
     pub swallowed_escape: Option<char>,
     /// A cause and a fix. It is an error only if the value is used.
     pub unusable: Option<(String, String)>,
+    /// It stands in for a value that was not fetched, so nothing is said against it.
+    pub is_unknown: bool,
+}
+
+/// What a config filter has made of a value.
+pub enum Rewritten {
+    Known,
+    Unknown,
+    Unusable { cause: String, fix: String },
 }
 
 /// Values are trimmed and their lookups resolved. An empty value is the same as no key.
@@ -115,7 +124,8 @@ impl Properties {
             });
             let location = Location::new(file, number, &key, &line);
             let swallowed_escape = syntax::swallowed_escape(&line);
-            self.entries.insert(key, Entry { value, location, swallowed_escape, unusable });
+            let entry = Entry { value, location, swallowed_escape, unusable, is_unknown: false };
+            self.entries.insert(key, entry);
         }
     }
 
@@ -132,9 +142,18 @@ impl Properties {
     }
 
     /// Lets `rewrite` change the values whose keys start with `prefix`, as config filters do.
-    pub fn rewrite_values(&mut self, prefix: &str, mut rewrite: impl FnMut(&str, &mut String)) {
-        for (key, entry) in self.entries.iter_mut().filter(|(key, _)| key.starts_with(prefix)) {
-            rewrite(key, &mut entry.value);
+    pub fn rewrite_values(
+        &mut self,
+        prefix: &str,
+        mut rewrite: impl FnMut(&Location, &mut String) -> Rewritten,
+    ) {
+        let onward = self.entries.range_mut::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        for (_, entry) in onward.take_while(|(key, _)| key.starts_with(prefix)) {
+            match rewrite(&entry.location, &mut entry.value) {
+                Rewritten::Known => {}
+                Rewritten::Unknown => entry.is_unknown = true,
+                Rewritten::Unusable { cause, fix } => entry.unusable = Some((cause, fix)),
+            }
         }
     }
 

@@ -13,9 +13,10 @@ use tokio::signal::unix::SignalKind;
 use tracing::level_filters::LevelFilter;
 
 use crate::conf::{self, Conf, ConfArguments};
+use crate::filters::Commands;
 use crate::plan::Plan;
 use crate::supervisor::{Role, Supervisor, Surroundings};
-use crate::{logging, output, rendering, signals};
+use crate::{logging, monitor, output, rendering, signals};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -50,7 +51,13 @@ pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitC
     let mut hangup = signals::Optional::listen(SignalKind::hangup())?;
     let Arguments { shadow, run_commands, .. } = arguments;
     let mut conf = Conf::new(arguments.conf, environment);
-    logging::start(&conf.environment, LevelFilter::INFO);
+    match shadow.is_some() || arguments.dryrun {
+        true => logging::start(&conf.environment, LevelFilter::INFO),
+        false => logging::start_live(&conf.environment, conf.folder.as_deref()),
+    }
+    if shadow.is_some() && !run_commands {
+        conf.filter_commands = Commands::Refuse;
+    }
     if !arguments.stray.is_empty() {
         tracing::warn!(
             "{} word(s) of the command line belong to no flag, and are ignored",
@@ -82,6 +89,7 @@ pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitC
     );
     let dead_letters = conf::dead_letters_in(&state_dir, conf.dead_letter_cap()?);
     let mut supervisor = Supervisor::new(Surroundings::new(mode, state_dir, dead_letters));
+    monitor::start(&conf.environment, &plan.agent, &supervisor)?;
     let alarm = Arc::clone(&supervisor.surroundings.alarm);
 
     let mut result = tokio::select! {

@@ -1,11 +1,14 @@
 //! The command line, which takes the flags of Flume's launcher script.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 use millrace_config::Environment;
+use millrace_core::Result;
 
-use crate::{agent, check, dead_letters, preview};
+use crate::{agent, check, dead_letters, launcher, monitor, preview};
 
 const JVM_FLAGS: [&str; 4] = ["-X", "-agentlib", "-agentpath", "-javaagent"];
 /// Flume's parser takes a long option after one hyphen too.
@@ -33,19 +36,42 @@ pub enum Command {
     Check(check::Arguments),
     /// Print what an agent would send, changing no input or state.
     Preview(preview::Arguments),
+    /// Compare two sets of documents, such as Flume's index and a shadow run.
+    Compare(millrace_compare::Arguments),
+    /// Ask a running agent whether it is well, and exit 1 if it is not.
+    Health(monitor::health::Arguments),
     /// List the events that could not be delivered, or send them again.
     DeadLetters(dead_letters::Arguments),
     /// Print the reference of components and keys, as Markdown.
     Reference,
+    /// Print the completions for a shell.
+    Completions { shell: Shell },
     /// Print the version.
     Version,
 }
 
 /// Exits with a message if the command line is wrong.
-pub fn parse() -> (Command, Environment) {
+pub fn parse() -> Result<(Command, Environment)> {
     let mut environment = Environment::of_process();
+    take_jvm_flags(launcher::jvm_flags(&environment).into_iter(), &mut environment);
     let words = take_jvm_flags(std::env::args_os(), &mut environment);
-    (Cli::parse_from(words).command, environment)
+    let matches = Cli::command().get_matches_from(words);
+    if let Some(folder) = conf_dir(&matches) {
+        launcher::source_script(folder, &environment)?;
+    }
+    Ok((Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command, environment))
+}
+
+/// The `--conf` of whichever command has one.
+fn conf_dir(matches: &ArgMatches) -> Option<&PathBuf> {
+    let own = matches.try_get_one("conf_dir").ok().flatten();
+    own.or_else(|| conf_dir(matches.subcommand()?.1))
+}
+
+pub fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "millrace", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 /// Moves `-D` flags to the environment, and returns the words that are not for a JVM.

@@ -6,6 +6,7 @@ use millrace_config::{Diagnostic, Environment, Properties, Severity};
 use millrace_core::dead_letter::{DEFAULT_CAP_BYTES, Folder};
 use millrace_core::{Error, Result, state};
 
+use crate::filters::{self, Commands};
 use crate::plan::{self, Plan};
 
 const DEAD_LETTER_CAP: &str = "millrace.deadLetters.maxBytes";
@@ -18,7 +19,7 @@ pub struct ConfArguments {
     /// The conf file. Keys in a later one replace those in an earlier one.
     #[arg(short = 'f', long, env = "FLUME_CONF_FILE", value_name = "FILE", required = true)]
     conf_file: Vec<PathBuf>,
-    /// Flume's conf folder.
+    /// Flume's conf folder, for its flume-env.sh and log4j.properties.
     #[arg(short = 'c', long = "conf", env = "FLUME_CONF_DIR", value_name = "DIR")]
     conf_dir: Option<PathBuf>,
     /// Where state lives that the conf gives no place [default: under ~/.flume/millrace]
@@ -49,16 +50,25 @@ fn parse_alias(text: &str) -> Result<(String, String), &'static str> {
 
 pub struct Conf {
     pub files: Vec<PathBuf>,
+    pub folder: Option<PathBuf>,
     pub environment: Environment,
+    pub filter_commands: Commands,
     name: Option<String>,
     state_dir: Option<PathBuf>,
 }
 
 impl Conf {
     pub fn new(arguments: ConfArguments, mut environment: Environment) -> Self {
-        let ConfArguments { name, conf_file, conf_dir: _, state_dir, aliases } = arguments;
+        let ConfArguments { name, conf_file, conf_dir, state_dir, aliases } = arguments;
         aliases.add_to(&mut environment);
-        Self { files: conf_file, environment, name, state_dir }
+        Self {
+            files: conf_file,
+            folder: conf_dir,
+            environment,
+            filter_commands: Commands::Run,
+            name,
+            state_dir,
+        }
     }
 
     /// Reads the files as they are now, and logs the warnings. The error shows every fault.
@@ -68,9 +78,12 @@ impl Conf {
             let shown: String = faults.map(|fault| format!("\n\n{fault}")).collect();
             Error::Fatal(format!("the conf cannot run{shown}"))
         };
-        let properties = Properties::load(&self.files, &self.environment).map_err(refuse)?;
+        let mut properties = Properties::load(&self.files, &self.environment).map_err(refuse)?;
         let name = self.choose_agent(&properties).map_err(|fault| refuse(vec![fault]))?;
-        let (plan, diagnostics) = plan::read(&properties, &self.environment, &name);
+        let filtered =
+            filters::apply(&mut properties, &self.environment, &name, self.filter_commands);
+        let (plan, mut diagnostics) = plan::read(&properties, &self.environment, &name);
+        filtered.add_to(&mut diagnostics);
         let Some(plan) = plan else { return Err(refuse(diagnostics)) };
         for diagnostic in &diagnostics {
             match diagnostic.severity {

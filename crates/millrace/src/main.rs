@@ -6,12 +6,16 @@ mod check;
 mod cli;
 mod conf;
 mod dead_letters;
+mod filters;
+mod launcher;
 mod logging;
+mod monitor;
 mod output;
 mod plan;
 mod preview;
 mod reference;
 mod rendering;
+mod secrets;
 mod signals;
 mod supervisor;
 
@@ -24,20 +28,26 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use crate::cli::Command;
 
 fn main() -> ExitCode {
-    let (command, environment) = cli::parse();
-    raise_open_file_limit();
-    run(command, environment).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::FAILURE
-    })
+    cli::parse().and_then(|(command, environment)| run(command, environment)).unwrap_or_else(
+        |error| {
+            logging::report_exit(&error);
+            ExitCode::FAILURE
+        },
+    )
 }
 
 fn run(command: Command, environment: Environment) -> Result<ExitCode> {
+    raise_open_file_limit();
     match command {
         Command::Agent(arguments) => block_on(agent::run(arguments, environment)),
         Command::Check(arguments) => block_on(check::run(arguments, environment)),
         Command::Preview(arguments) => block_on(preview::run(arguments, environment)),
         Command::DeadLetters(arguments) => block_on(dead_letters::run(arguments, environment)),
+        Command::Compare(arguments) => Ok(millrace_compare::run(&arguments)),
+        Command::Health(arguments) => block_on(monitor::health::run(arguments, environment)),
+        Command::Completions { shell } => {
+            output::print(cli::completions(shell)).map(|()| ExitCode::SUCCESS)
+        }
         Command::Reference => output::print(reference::page()).map(|()| ExitCode::SUCCESS),
         Command::Version => {
             let version = env!("CARGO_PKG_VERSION");

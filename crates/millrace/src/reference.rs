@@ -3,7 +3,7 @@
 use millrace_config::{Component, Declaration};
 use millrace_core::{interceptor, selector, sink, source};
 
-use crate::catalogue;
+use crate::{catalogue, filters};
 
 const OPENING: &str = "# Components and keys
 
@@ -22,6 +22,7 @@ pub fn page() -> String {
         chapter("Channels", &catalogue::channels()),
         chapter("Sinks", &catalogue::sinks()),
         chapter("Sink processors", sink::PROCESSORS),
+        chapter("Config filters", filters::FILTERS),
     ]
     .concat()
 }

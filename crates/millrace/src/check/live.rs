@@ -7,6 +7,7 @@ use millrace_core::Result;
 use serde::Serialize;
 
 use crate::plan::Plan;
+use crate::secrets;
 use crate::supervisor::Role;
 
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -37,5 +38,5 @@ async fn finish(
         Ok(Err(error)) => (false, error.to_string()),
         Err(_) => (false, format!("no answer within {} seconds", PATIENCE.as_secs())),
     };
-    Some(Probe { role: role.name(), name: name.to_owned(), ok, finding })
+    Some(Probe { role: role.name(), name: name.to_owned(), ok, finding: secrets::hide(finding) })
 }

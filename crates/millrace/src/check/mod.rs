@@ -12,6 +12,7 @@ use millrace_core::Result;
 use serde::Serialize;
 
 use crate::conf::Aliases;
+use crate::filters::{self, Commands};
 use crate::output::{self, Format};
 use crate::plan::{self, Outlines};
 
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// Files that together make one conf, as for `agent`.
     #[arg(short = 'f', long, value_name = "FILE")]
     conf_file: Vec<PathBuf>,
+    /// Source the flume-env.sh of this folder first, as `agent` does.
+    #[arg(short = 'c', long = "conf", value_name = "DIR")]
+    conf_dir: Option<PathBuf>,
     /// Check only this agent.
     #[arg(short, long)]
     name: Option<String>,
@@ -156,24 +160,31 @@ impl Checker<'_> {
     /// A file that was only found in a folder need not describe the agent, or any.
     async fn check_conf(&mut self, files: &[PathBuf], was_named: bool) {
         let (file, name) = (&files[0], self.arguments.name.as_deref());
-        let properties = match Properties::load(files, &self.environment) {
+        let mut properties = match Properties::load(files, &self.environment) {
             Ok(properties) => properties,
             Err(_) if !was_named && !has_conf_ending(file) => return,
             Err(faults) => return self.reports.push(Report::unreadable(file, faults)),
         };
         let all = properties.agents();
-        let chosen: Vec<_> =
-            all.iter().filter(|agent| name.is_none_or(|name| name == **agent)).collect();
+        let chosen: Vec<_> = all
+            .iter()
+            .filter(|agent| name.is_none_or(|name| name == **agent))
+            .map(ToString::to_string)
+            .collect();
         if chosen.is_empty() && was_named {
             self.reports
                 .push(Report::unreadable(file, vec![plan::no_such_agent(file, name, &all)]));
         }
-        for agent in chosen {
+        for agent in &chosen {
+            let filtered =
+                filters::apply(&mut properties, &self.environment, agent, Commands::Assume);
             let mut outlines = Outlines::default();
-            let (plan, diagnostics) =
+            let (plan, mut diagnostics) =
                 plan::read_outlined(&properties, &self.environment, agent, &mut outlines);
+            filtered.add_to(&mut diagnostics);
             let mut report = Report::new(file, Some(agent), outlines, diagnostics);
-            if let Some(plan) = plan.filter(|_| self.arguments.live) {
+            // A stand-in for a password would fail, and might lock the account.
+            if let Some(plan) = plan.filter(|_| self.arguments.live && !filtered.has_assumed) {
                 report.probes = live::probe(&plan).await;
                 if report.probes.iter().any(|probe| !probe.ok) {
                     report.verdict = Verdict::Blocked;

@@ -14,7 +14,7 @@ use millrace_core::sink::{Seat, SinkPlan};
 use millrace_core::source::SourcePlan;
 use serde::Serialize;
 
-use crate::catalogue;
+use crate::{catalogue, filters};
 
 #[derive(Clone)]
 pub struct Plan {
@@ -84,6 +84,8 @@ pub fn read_outlined(
 }
 
 fn read_agent(agent: &Section<'_>, outlines: &mut Outlines) -> Plan {
+    // They have been applied already. This declares their keys and reports their faults.
+    filters::read(agent);
     let wiring = Wiring::read(agent);
     let (sources, channels, sinks) =
         (catalogue::sources(), catalogue::channels(), catalogue::sinks());
