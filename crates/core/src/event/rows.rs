@@ -28,6 +28,7 @@ impl Events {
 #[derive(Default)]
 pub struct Rows {
     finished: Vec<Events>,
+    finished_weight: usize,
     open: Events,
     columns: HashMap<Arc<str>, usize>,
     cells: usize,
@@ -63,6 +64,11 @@ impl Rows {
         self.push(event.headers.iter().map(|(name, value)| (name, value)), &event.body);
     }
 
+    /// The memory that the batches before the open one take, for a decoder that bounds it.
+    pub fn finished_weight(&self) -> usize {
+        self.finished_weight
+    }
+
     pub fn finish(mut self) -> Vec<Events> {
         self.finish_batch();
         self.finished
@@ -93,6 +99,7 @@ impl Rows {
         self.columns.clear();
         self.cells = 0;
         if rows > 0 {
+            self.finished_weight += events.weight();
             self.finished.push(events);
         }
     }
