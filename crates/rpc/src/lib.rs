@@ -1,7 +1,11 @@
 //! Avro and Thrift hops.
 
 pub mod avro;
+pub mod call;
+pub mod frames;
+pub mod thrift;
 mod wire;
+pub mod zlib;
 
 use millrace_config::Component;
 use millrace_core::sink::SinkPlan;

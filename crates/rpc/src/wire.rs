@@ -29,6 +29,11 @@ impl<'a> Input<'a> {
     }
 
     #[inline]
+    pub fn array<const N: usize>(&mut self) -> Decoded<[u8; N]> {
+        self.take(N)?.try_into().map_err(|_| CUT_SHORT)
+    }
+
+    #[inline]
     pub fn varint(&mut self) -> Decoded<u64> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
@@ -93,6 +98,6 @@ impl<'a> Headers<'a> {
 
 /// As in Java, bytes that are not UTF-8 become U+FFFD.
 #[inline]
-pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
+fn text(bytes: &[u8]) -> Cow<'_, str> {
     simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

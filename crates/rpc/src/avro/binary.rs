@@ -1,6 +1,6 @@
 //! The primitives of Avro's binary encoding.
 
-use crate::wire::{Decoded, Input, put_zigzag};
+use crate::wire::{Decoded, Input, Malformed, put_zigzag};
 
 /// An `int`, a `long`, an enum's symbol, a union's branch or a block's count.
 #[inline]
@@ -39,4 +39,21 @@ pub(crate) fn items<'a>(
             item(input)?;
         }
     }
+}
+
+/// A union of `null` and one other type, in that order.
+pub(crate) fn optional<'a, T>(
+    input: &mut Input<'a>,
+    value: impl FnOnce(&mut Input<'a>) -> Decoded<T>,
+) -> Decoded<Option<T>> {
+    match input.zigzag()? {
+        0 => Ok(None),
+        1 => value(input).map(Some),
+        _ => Err(Malformed("a union names a branch that it does not have")),
+    }
+}
+
+/// The `map<bytes>` that plug-ins may add to a handshake, a call or a reply.
+pub(crate) fn skip_metadata(input: &mut Input<'_>) -> Decoded<()> {
+    items(input, |input| bytes(input).and_then(|_| bytes(input)).map(drop))
 }

@@ -35,16 +35,17 @@ impl<'a> Decoder<'a> {
     #[inline]
     pub fn decode(&mut self, encoded: &'a [u8], rows: &mut Rows) -> Result<&'a [u8], Malformed> {
         let mut input = Input(encoded);
-        let body = self.read(&mut input);
-        let headers = self.0.drain();
-        rows.push(headers, body?);
+        self.read(&mut input, rows)?;
         Ok(input.0)
     }
 
     #[inline]
-    fn read(&mut self, input: &mut Input<'a>) -> Decoded<&'a [u8]> {
-        items(input, |input| self.0.push(bytes(input)?, bytes(input)?))?;
-        bytes(input)
+    pub(super) fn read(&mut self, input: &mut Input<'a>, rows: &mut Rows) -> Decoded<()> {
+        let read = items(input, |input| self.0.push(bytes(input)?, bytes(input)?));
+        let headers = self.0.drain();
+        read?;
+        rows.push(headers, bytes(input)?);
+        Ok(())
     }
 }
 
