@@ -64,18 +64,7 @@ impl Properties {
         files: &[(impl AsRef<str>, impl AsRef<[u8]>)],
         environment: &Environment,
     ) -> Result<Self, Vec<Diagnostic>> {
-        let charset_name = environment.property("file.encoding").unwrap_or("UTF-8");
-        let Some(charset) = Charset::for_name(charset_name) else {
-            let message = format!("-Dfile.encoding names an unknown charset, {charset_name}");
-            return Err(vec![
-                Diagnostic::error(None, message).with_fix("use one such as UTF-8 or GBK"),
-            ]);
-        };
-        let mut properties = Self::default();
-        let mut errors = Vec::new();
-        for (name, bytes) in files {
-            properties.add(&name.as_ref().into(), bytes.as_ref(), charset, &mut errors);
-        }
+        let mut properties = Self::as_written(files, environment)?;
         lookup::resolve(&mut properties.entries, environment);
         for (key, mut entry) in std::mem::take(&mut properties.entries) {
             let trimmed = java_trim(&entry.value).to_owned();
@@ -89,6 +78,26 @@ impl Properties {
             if !entry.value.is_empty() {
                 properties.entries.insert(key, entry);
             }
+        }
+        Ok(properties)
+    }
+
+    /// With no lookups and no trimming, for a properties file that is not a conf.
+    pub fn as_written(
+        files: &[(impl AsRef<str>, impl AsRef<[u8]>)],
+        environment: &Environment,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let charset_name = environment.property("file.encoding").unwrap_or("UTF-8");
+        let Some(charset) = Charset::for_name(charset_name) else {
+            let message = format!("-Dfile.encoding names an unknown charset, {charset_name}");
+            return Err(vec![
+                Diagnostic::error(None, message).with_fix("use one such as UTF-8 or GBK"),
+            ]);
+        };
+        let mut properties = Self::default();
+        let mut errors = Vec::new();
+        for (name, bytes) in files {
+            properties.add(&name.as_ref().into(), bytes.as_ref(), charset, &mut errors);
         }
         if errors.is_empty() { Ok(properties) } else { Err(errors) }
     }
