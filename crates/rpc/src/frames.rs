@@ -8,9 +8,10 @@ use std::pin::pin;
 use bytes::BufMut;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-/// It holds a call of Flume's default size, with events of a usual length.
-pub const FIRST_READ_BYTES: usize = 32 << 10;
-const LARGEST_READ_BYTES: usize = 256 << 10;
+/// Any connection may read this much without asking for room.
+const FIRST_READ_BYTES: usize = 2 << 10;
+/// The least holds a call of Flume's default size, with events of a usual length.
+const LATER_READ_BYTES: (usize, usize) = (32 << 10, 256 << 10);
 const WORD: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +74,10 @@ impl Frames {
 
     /// The most bytes that will be pending after the next [`Self::fill`].
     pub fn after_fill(&self) -> usize {
-        self.pending().len() + self.pending().len().clamp(FIRST_READ_BYTES, LARGEST_READ_BYTES)
+        match self.pending().len() {
+            short if short < FIRST_READ_BYTES => FIRST_READ_BYTES,
+            long => long + long.clamp(LATER_READ_BYTES.0, LATER_READ_BYTES.1),
+        }
     }
 
     /// Reads once, and says whether the stream goes on. An idle stream costs no buffer. Cancel-safe.

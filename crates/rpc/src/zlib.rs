@@ -15,6 +15,11 @@ const WRITE_BYTES: usize = u16::MAX as usize;
 /// Deflate with a window of 32 KiB.
 const STREAM_HEAD: [u8; 2] = [0x78, 0x01];
 
+/// Whether a stream that starts with this byte is likely to be deflated.
+pub(crate) fn is_first_byte(byte: u8) -> bool {
+    byte == STREAM_HEAD[0]
+}
+
 pub struct Zlib<S> {
     inner: S,
     inflater: Decompress,
