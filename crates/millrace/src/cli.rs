@@ -12,7 +12,19 @@ use crate::{agent, check, dead_letters, launcher, monitor, preview};
 
 const JVM_FLAGS: [&str; 4] = ["-X", "-agentlib", "-agentpath", "-javaagent"];
 /// Flume's parser takes a long option after one hyphen too.
-const LONG_OPTIONS: [&str; 5] = ["-name", "-conf", "-conf-file", "-no-reload-conf", "-help"];
+const LONG_OPTIONS: &[&str] = &[
+    "-name",
+    "-conf",
+    "-conf-file",
+    "-no-reload-conf",
+    "-help",
+    "-host",
+    "-port",
+    "-filename",
+    "-dirname",
+    "-headerFile",
+    "-rpcProps",
+];
 
 /// A fast, lossless replacement for the Apache Flume agent.
 #[derive(Parser)]
@@ -42,6 +54,8 @@ pub enum Command {
     Health(monitor::health::Arguments),
     /// List the events that could not be delivered, or send them again.
     DeadLetters(dead_letters::Arguments),
+    /// Send lines to an Avro source.
+    AvroClient(millrace_rpc::client::Arguments),
     /// Print the reference of components and keys, as Markdown.
     Reference,
     /// Print the completions for a shell.

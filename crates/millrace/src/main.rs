@@ -48,6 +48,9 @@ fn run(command: Command, environment: Environment) -> Result<ExitCode> {
         Command::Completions { shell } => {
             output::print(cli::completions(shell)).map(|()| ExitCode::SUCCESS)
         }
+        Command::AvroClient(arguments) => {
+            block_on(millrace_rpc::client::run(arguments, environment))
+        }
         Command::Reference => output::print(reference::page()).map(|()| ExitCode::SUCCESS),
         Command::Version => {
             let version = env!("CARGO_PKG_VERSION");
