@@ -30,8 +30,8 @@ impl<'a> Reader<'a> {
             // The binary protocol's old form has no mark, and starts with the name's length.
             [0, ..] => {
                 let mut reader = binary(payload);
-                let (name, kind) = (reader.bytes()?, reader.input.byte()?);
-                let sequence = reader.i32()? as u32;
+                let name = reader.bytes().map_err(|_| NOT_THRIFT)?;
+                let (kind, sequence) = (reader.input.byte()?, reader.i32()? as u32);
                 Ok((reader, Message { name, kind, sequence }))
             }
             _ => Err(NOT_THRIFT),

@@ -1,0 +1,6 @@
+//! The codecs, on bytes alone.
+
+mod avro;
+mod properties;
+mod random;
+mod thrift;
