@@ -9,7 +9,7 @@ use bytes::BufMut;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Any connection may read this much without asking for room.
-const FIRST_READ_BYTES: usize = 2 << 10;
+pub(crate) const FIRST_READ_BYTES: usize = 4 << 10;
 /// The least holds a call of Flume's default size, with events of a usual length.
 const LATER_READ_BYTES: (usize, usize) = (32 << 10, 256 << 10);
 const WORD: usize = 4;

@@ -12,7 +12,7 @@ use super::filter::Filter;
 use super::intake::Intake;
 use super::layers::Layers;
 use crate::call::{Call, Responder};
-use crate::frames::Frames;
+use crate::frames::{FIRST_READ_BYTES, Frames};
 use crate::{Io, zlib};
 
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -77,11 +77,10 @@ impl<R: Responder> Calls<R> {
             if frames.is_ready().map_err(|_| self.too_large(frames.pending()))? {
                 return Ok(true);
             }
-            if !frames.pending().is_empty() {
-                allowance.hold(allowance.held().max(frames.after_fill()));
-                allowance.room().await;
-            }
             let is_between_calls = frames.pending().is_empty();
+            if !is_between_calls {
+                make_room(frames, allowance).await;
+            }
             match allowance.wait(frames.fill(&mut stream)).await? {
                 Some(Ok(true)) => {}
                 None => break,
@@ -104,6 +103,15 @@ impl<R: Responder> Calls<R> {
                 self.largest_call
             ),
         })
+    }
+}
+
+/// Room for a read is claimed only after the wait, or those that wait would use it all up.
+async fn make_room(frames: &Frames, allowance: &Allowance) {
+    allowance.hold(allowance.held().max(frames.pending().len()));
+    if frames.after_fill() > allowance.held().max(FIRST_READ_BYTES) {
+        allowance.room().await;
+        allowance.hold(frames.after_fill());
     }
 }
 
