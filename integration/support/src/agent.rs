@@ -19,6 +19,7 @@ pub struct Agent {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     binary: PathBuf,
+    launcher: Option<[String; 2]>,
     process: Option<Child>,
 }
 
@@ -31,6 +32,7 @@ impl Agent {
             args: Vec::new(),
             env: Vec::new(),
             binary: binary.into(),
+            launcher: None,
             process: None,
         };
         agent.set_conf(conf);
@@ -42,9 +44,17 @@ impl Agent {
             .write("flume.conf", conf.replace("@DIR@", self.scratch.root().to_str().unwrap()));
     }
 
+    /// A program and its first argument, which then become the binary.
+    pub fn set_launcher(&mut self, words: [&str; 2]) {
+        self.launcher = Some(words.map(str::to_owned));
+    }
+
     /// The binary with no arguments, in the agent's surroundings.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.binary);
+        let mut command = Command::new(
+            self.launcher.as_ref().map_or(self.binary.as_os_str(), |[program, _]| program.as_ref()),
+        );
+        command.args(self.launcher.iter().map(|[_, argument]| argument));
         command.current_dir(self.scratch.root()).stdin(Stdio::null());
         command
             .env("HOME", self.scratch.root())

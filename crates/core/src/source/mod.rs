@@ -24,6 +24,8 @@ pub static SOURCES: &[&Component<Box<dyn SourcePlan>>] = &[
     &exec::EXEC,
     &exec::MULTI_LINE,
     &exec::MULTI_LINE_WITH_OFFSET,
+    &exec::BLOCK,
+    &exec::TERMINATED,
 ];
 
 /// What running a source touches, which decides whether a preview or a shadow run may start it.

@@ -46,11 +46,49 @@ pub static MULTI_LINE_WITH_OFFSET: Component<Box<dyn SourcePlan>> = Component {
     },
 };
 
+pub static BLOCK: Component<Box<dyn SourcePlan>> = Component {
+    aliases: &[],
+    classes: &["org.n3r.flume.source.exec.ExecBlockSource"],
+    summary: "As `exec`, with an event for each block of lines, their breaks kept.",
+    configure: |section| {
+        let regex = section
+            .key(
+                "boundaryRegex",
+                "A new block begins where this is found. Unset, each line is an event.",
+            )
+            .regex("");
+        configure(section, joined(section, regex.map(Boundary::AtMatch), "\n".to_owned()))
+    },
+};
+
+pub static TERMINATED: Component<Box<dyn SourcePlan>> = Component {
+    aliases: &[],
+    classes: &["nl.info.flume.source.MultiLineExecSource"],
+    summary: "As `exec`, with an event for all the lines up to a terminator, their breaks kept.",
+    configure: |section| {
+        let suffix = section
+            .key("line.terminator", "A line that ends with this ends the event.")
+            .required()
+            .text();
+        configure(
+            section,
+            joined(
+                section,
+                suffix.map(|suffix| Boundary::EndSuffix(suffix.to_owned())),
+                "\n".to_owned(),
+            ),
+        )
+    },
+};
+
 fn records(section: &Section<'_>, boundary: Option<Boundary>) -> Framing {
+    joined(section, boundary, framer::joiner(section))
+}
+
+fn joined(section: &Section<'_>, boundary: Option<Boundary>, joiner: String) -> Framing {
     section.differs(
         "the last record is shipped once the input has been idle for `batchTimeout`, not held back",
     );
-    let joiner = framer::joiner(section);
     Framing { records: boundary.map(|boundary| Records { boundary, joiner }), ..Framing::default() }
 }
 

@@ -32,6 +32,7 @@ pub struct Stream {
     /// A fragment of the current line has been passed on.
     mid_line: bool,
     pub(super) record: Option<OpenRecord>,
+    pub(super) skips_blank_line: bool,
 }
 
 impl Stream {
@@ -51,6 +52,7 @@ impl Stream {
             after_cr: framing.bare_cr_ends_line && before.ends_with(charset.carriage_return()),
             mid_line: false,
             record: None,
+            skips_blank_line: offset > 0,
         }
     }
 

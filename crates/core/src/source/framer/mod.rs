@@ -76,6 +76,10 @@ pub enum Boundary {
     StartPrefix(String),
     /// A line in which this is found begins a record.
     StartRegex(Regex),
+    /// A record begins where this is first found in a line, and never with a blank line.
+    AtMatch(Regex),
+    /// A line that ends with this ends a record. The next blank line is left out.
+    EndSuffix(String),
 }
 
 /// One for each source. What belongs to a single input is in its [`Stream`].
@@ -104,7 +108,10 @@ pub struct Framed {
 impl Framer {
     pub fn new(framing: Framing) -> Self {
         let start_matcher = match &framing.records {
-            Some(Records { boundary: Boundary::StartRegex(regex), .. }) => Some(regex.matcher()),
+            Some(Records {
+                boundary: Boundary::StartRegex(regex) | Boundary::AtMatch(regex),
+                ..
+            }) => Some(regex.matcher()),
             _ => None,
         };
         Self {

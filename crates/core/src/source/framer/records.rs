@@ -55,9 +55,57 @@ impl Framer {
             self.arena.extend_from_slice(line.bytes);
             return self.emit(stream.offset);
         }
-        self.add_to_record(stream, line);
+        match self.framing.records.as_ref().map(|records| &records.boundary) {
+            Some(Boundary::AtMatch(_)) if line.begins => self.add_around_match(stream, line),
+            Some(Boundary::EndSuffix(suffix)) => {
+                let ends_record = line.ends && line.text.ends_with(suffix);
+                if !(line.begins
+                    && line.text.is_empty()
+                    && std::mem::take(&mut stream.skips_blank_line))
+                {
+                    self.add_to_record(stream, line);
+                }
+                if ends_record {
+                    self.close_record(stream);
+                    stream.skips_blank_line = true;
+                }
+            }
+            _ => self.add_to_record(stream, line),
+        }
         if let Some(record) = &mut stream.record {
             record.has_invalid_utf8 |= !is_valid;
+        }
+    }
+
+    fn add_around_match(&mut self, stream: &mut Stream, line: &Line<'_>) {
+        let found = self.start_matcher.as_mut().and_then(|matcher| {
+            matcher.find(line.text).ok().filter(|found| *found).and(matcher.group(0))
+        });
+        match found
+            .map(|found| found.start)
+            .filter(|at| *at > 0 && line.bytes.len() == line.text.len())
+        {
+            Some(at) => {
+                self.add_joiner(stream);
+                self.append(
+                    stream,
+                    &Line { text: &line.text[..at], bytes: &line.bytes[..at], ..*line },
+                );
+                self.close_record(stream);
+                let (start, rest) = (
+                    stream.offset,
+                    Line { text: &line.text[at..], bytes: &line.bytes[at..], ..*line },
+                );
+                if line.is_raw {
+                    stream.offset += at as u64;
+                } else {
+                    stream.record = Some(OpenRecord { offset: start + 1, ..OpenRecord::at(start) });
+                }
+                self.append(stream, &rest);
+                stream.offset = start;
+            }
+            None if line.text.is_empty() && stream.record.is_none() => {}
+            None => self.add_to_record(stream, line),
         }
     }
 
@@ -96,6 +144,7 @@ impl Framer {
         ) {
             (Some(matcher), _) => matcher.is_match(text),
             (_, Some(Boundary::StartPrefix(prefix))) => Ok(text.starts_with(prefix)),
+            (_, Some(Boundary::EndSuffix(_))) => Ok(false),
             _ => Ok(true),
         }
     }

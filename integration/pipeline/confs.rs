@@ -1,0 +1,139 @@
+//! What `check` says of a conf, and what regexes and dates in one do.
+
+use serde_json::{Value, json};
+
+use crate::{FILE_CHANNEL, Pipeline, SPOOLDIR};
+
+#[track_caller]
+fn says(keys: &str, code: i32, phrases: &[&str]) {
+    let ran = Pipeline::new(&format!("{SPOOLDIR}{keys}")).run("check flume.conf");
+    assert_eq!(ran.code, Some(code), "{}", ran.out);
+    phrases
+        .iter()
+        .for_each(|phrase| assert!(ran.out.contains(phrase), "no {phrase:?} in {}", ran.out));
+}
+
+fn previewed(keys: &str, text: &str) -> Vec<Value> {
+    let pipeline = Pipeline::new(&format!(
+        "{SPOOLDIR}r1.interceptors = i\n{}",
+        keys.replace("i.", "r1.interceptors.i.")
+    ));
+    pipeline.scratch.spool("in/a", text);
+    pipeline.run("preview -f flume.conf --events").json_lines()
+}
+
+#[test]
+fn slips_are_warnings_that_show_the_fix() {
+    says("", 0, &["r1 (spooldir) -> c1 (memory) -> k1 (elasticsearch)", "a1: ready\n"]);
+    says("r1.ignorePattern = \\d+", 0, &["flume.conf:12", "write `\\\\d`"]);
+    says("c1.capacity = 1000 # events", 0, &["`#` starts no comment", "The default, 100, is used"]);
+    says("r1.fileheader = true", 0, &["did you mean `a1.sources.r1.fileHeader`?"]);
+    says("a1.sinks =", 0, &["no sink drains channel `c1`"]);
+    says("k1.batchSize = 500", 0, &["is lowered to 100"]);
+    says("a1.sources = r1 r2", 0, &["`a1.sources.r2` is dropped, as in Flume: it has no type"]);
+}
+
+#[test]
+fn all_errors_show_in_one_run() {
+    says(
+        "r1.ignorePattern = (\nk1.type = com.example.Sink\nc1.type = memroy",
+        1,
+        &["ignorePattern", "`com.example.Sink`", "did you mean `memory`?"],
+    );
+    says(
+        &format!("{FILE_CHANNEL}c1.encryption.activeKey = k"),
+        1,
+        &["cannot encrypt a file channel"],
+    );
+    says("r1.spoolDir = ${a}\na = ${b}\nb = ${a}", 1, &["in a circle"]);
+}
+
+#[test]
+fn secrets_are_never_shown() {
+    let keys =
+        "k1.pasword = hunter2\nk1.password = hunter2 # x\nk1.hostNames = http://u:hunter2@h:port";
+    let pipeline = Pipeline::new(&format!("{SPOOLDIR}{keys}"));
+    for command in ["check flume.conf", "check flume.conf --format json", "agent -f flume.conf"] {
+        let ran = pipeline.run(command);
+        assert!(ran.code == Some(1) && !format!("{ran:?}").contains("hunter2"), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_conf_means_the_same_however_it_is_saved() {
+    let pipeline = Pipeline::new(&format!("{SPOOLDIR}r1.fileSuffix = .完"));
+    let (text, expected) =
+        (pipeline.scratch.read("flume.conf"), pipeline.run("check flume.conf").out);
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [
+        format!("\u{feff}{text}").into_bytes(),
+        text.replace('\n', " \r\n").into(),
+        text.replace('\n', "\r").into(),
+        utf16,
+    ] {
+        pipeline.scratch.write("flume.conf", saved);
+        assert_eq!(
+            pipeline.run("check flume.conf").out.replace("spooldir \n", "spooldir\n"),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_folder_ends_with_a_table_and_an_alias_unblocks_a_copy() {
+    let pipeline = Pipeline::new(&format!("{SPOOLDIR}k1.type = com.example.Sink"));
+    pipeline.scratch.write("fleet/a.conf", pipeline.scratch.read("flume.conf"));
+    pipeline.scratch.write("fleet/log4j.properties", "log4j.rootLogger = INFO");
+    let ran = pipeline.run("check fleet");
+    assert!(
+        ran.code == Some(1)
+            && ran
+                .out
+                .ends_with("1  com.example.Sink\n\n0 ready, 0 ready with warnings, 1 blocked\n"),
+        "{}",
+        ran.out
+    );
+    let ran = pipeline.run("check fleet --format json --alias com.example.Sink=elasticsearch");
+    assert_eq!(serde_json::from_str::<Value>(&ran.out).unwrap()[0]["verdict"], "ready");
+}
+
+#[test]
+fn only_a_live_check_opens_anything() {
+    let pipeline = Pipeline::new(&format!("{SPOOLDIR}r1.spoolDir = missing"));
+    assert_eq!(
+        (pipeline.run("check flume.conf").code, pipeline.server.requests().len()),
+        (Some(0), 0)
+    );
+    let ran = pipeline.run("check flume.conf --live");
+    assert!(
+        ran.code == Some(1)
+            && ran.out.contains("FAILED: source r1: missing does not exist")
+            && ran.out.contains("ok: sink k1"),
+        "{}",
+        ran.out
+    );
+}
+
+#[test]
+fn a_regex_that_could_run_away_gives_the_answer_or_a_dead_letter() {
+    let long = "x".repeat(500_000);
+    assert_eq!(previewed("i.type = regex_filter\ni.regex = ^(.|\\\\n)*$", &long)[0]["body"], long);
+    let events = previewed(
+        "i.type = regex_filter\ni.regex = (a+)+$",
+        &format!("{}!\naa\n", "a".repeat(5000)),
+    );
+    assert_eq!(events, [json!({"headers": {}, "body": "aa"})]);
+}
+
+#[test]
+fn a_local_time_in_a_daylight_saving_gap_stops_nothing() {
+    let keys = "i.type = regex_extractor\ni.regex = (.+)\ni.serializers = s\ni.serializers.s.name = timestamp
+        i.serializers.s.type = org.apache.flume.interceptor.RegexExtractorInterceptorMillisSerializer\ni.serializers.s.pattern = yyyy-MM-dd HH:mm";
+    let pipeline = Pipeline::new(&format!(
+        "{SPOOLDIR}r1.interceptors = i\n{}",
+        keys.replace("i.", "r1.interceptors.i.")
+    ));
+    pipeline.scratch.spool("in/a", "2021-03-14 02:30\n2021-03-14 03:30\n");
+    let events = pipeline.run("preview -f flume.conf --events -Duser.timezone=CST").json_lines();
+    assert_eq!((events.len(), &events[1]["headers"]["timestamp"]), (2, &json!("1615710600000")));
+}

@@ -1,0 +1,65 @@
+//! A conf that changes under a running agent.
+
+use millrace_test_support::{Signal, wait_until};
+
+use crate::{BINARY, FILE_CHANNEL, Pipeline, TAILDIR, lines};
+
+#[test]
+fn only_what_changed_restarts_and_an_invalid_conf_changes_nothing() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.scratch.write("in/a.log", "one\n");
+    pipeline.start();
+    pipeline.wait_for("one");
+    pipeline.configure(&format!("{TAILDIR}k1.indexName = second"));
+    pipeline.wait_for_log("reloaded the conf");
+    pipeline.configure(&format!("{TAILDIR}k1.type = nonsense"));
+    pipeline.signal(Signal::HUP);
+    pipeline.wait_for_log("the old conf stays in force");
+    pipeline.configure(&format!("{TAILDIR}{FILE_CHANNEL}c1.dataDirs = flume.conf/data"));
+    assert_eq!(
+        ["source r1", "channel c1", "sink k1"]
+            .map(|name| pipeline.log().matches(&format!("started {name}")).count()),
+        [1, 1, 2]
+    );
+    pipeline.signal(Signal::HUP);
+    pipeline.wait_for_log("going back to the old conf");
+    pipeline.scratch.append("in/a.log", "two\n");
+    pipeline.finish_with(["one", "two"]);
+    assert!(pipeline.server.documents()[1].index().starts_with("second"));
+}
+
+#[test]
+fn reloads_under_load_neither_lose_nor_repeat() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.args.push("--no-reload-conf".into());
+    pipeline.start();
+    pipeline.wait_for_log("started source");
+    let changes = [
+        "k1.batchSize = 50",
+        "c1.capacity = 500",
+        "r1.fileHeader = true",
+        "",
+        FILE_CHANNEL,
+        "c1.capacity = 900",
+    ];
+    for (round, change) in changes.iter().enumerate() {
+        pipeline.scratch.append("in/a.log", lines(round * 3000..round * 3000 + 3000));
+        pipeline
+            .configure(&format!("{TAILDIR}{}{change}", if round == 5 { FILE_CHANNEL } else { "" }));
+        pipeline.signal(Signal::HUP);
+        wait_until("the reload", || pipeline.log().matches("reloaded").count() > round);
+    }
+    pipeline.finish_with(0..18_000);
+}
+
+#[test]
+fn a_hangup_that_was_ignored_stays_ignored() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.set_launcher(["nohup", BINARY]);
+    pipeline.start();
+    pipeline.wait_for_log("started source");
+    pipeline.signal(Signal::HUP);
+    pipeline.scratch.write("in/a.log", "one\n");
+    pipeline.finish_with(["one"]);
+    assert!(!pipeline.log().contains("reloaded"));
+}
