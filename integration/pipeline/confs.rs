@@ -72,10 +72,7 @@ fn a_conf_means_the_same_however_it_is_saved() {
         utf16,
     ] {
         pipeline.scratch.write("flume.conf", saved);
-        assert_eq!(
-            pipeline.run("check flume.conf").out.replace("spooldir \n", "spooldir\n"),
-            expected
-        );
+        assert_eq!(pipeline.run("check flume.conf").out, expected);
     }
 }
 

@@ -174,3 +174,15 @@ fn a_link_that_is_pointed_at_a_new_file_is_followed() {
     pipeline.scratch.append("real/1", "two\n");
     pipeline.finish_with(["one", "two", "three"]);
 }
+
+#[test]
+fn a_file_that_was_created_and_rotated_during_a_stop_is_read() {
+    let mut pipeline = Pipeline::new("r1.type = exec\nr1.command = tail -F a.log");
+    pipeline.start();
+    wait_until("a save", || pipeline.scratch.files_under("state/sources").len() > 1);
+    pipeline.stop();
+    pipeline.scratch.write("a.log", lines(0..20));
+    pipeline.rename("a.log", "a.log.1");
+    pipeline.start();
+    pipeline.finish_with(0..20);
+}

@@ -56,7 +56,7 @@ impl Location {
         } else if is_address(&letters, written) {
             without_accounts(key, written)
         } else {
-            written.to_owned()
+            written.trim_end().to_owned()
         };
         let text = text.chars().take(LONGEST_SHOWN_LINE).collect();
         Self { file: Arc::clone(file), line, text }

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::properties::{COMPONENT_LISTS, Entry};
-use crate::{Diagnostic, Environment, Properties, Section, Severity};
+use crate::{Diagnostic, Environment, Location, Properties, Section, Severity};
 
 /// Looking for a near key costs time, and nobody reads more warnings than this.
 const MOST_IGNORED_KEYS_NAMED: usize = 200;
@@ -95,9 +95,9 @@ impl<'a> Reader<'a> {
             ("nothing reads it".to_owned(), fix)
         };
         let message = format!("`{}` is ignored, as in Flume: {cause}", key.escape_debug());
-        Some(
-            Diagnostic::new(Severity::Warning, Some(entry.location.clone()), message).with_fix(fix),
-        )
+        // A slip in the key may be all that hides that its value is a password.
+        let location = Location { text: key.escape_debug().to_string(), ..entry.location.clone() };
+        Some(Diagnostic::new(Severity::Warning, Some(location), message).with_fix(fix))
     }
 
     fn is_read(&self, component: &str) -> bool {

@@ -88,7 +88,7 @@ impl Inputs for Tail {
     fn list(&self, listing: &mut Listing) {
         listing.watch(state::folder_of(&self.path), self.path.file_name().unwrap_or_default());
         if listing.add(self.path.clone(), 0).is_none() && self.path.symlink_metadata().is_err() {
-            listing.complain_of_absence(&self.path);
+            listing.add_absent(self.path.clone(), 0);
         }
     }
 

@@ -22,6 +22,8 @@ pub(crate) struct Found {
 #[derive(Default)]
 pub(crate) struct Listing {
     pub found: Vec<Found>,
+    /// Names that are asked for one by one, and are not there.
+    pub(super) absent: Vec<Found>,
     pub(super) complaints: Vec<(PathBuf, String)>,
     /// Each with the start of the names that matter in it.
     pub(super) watched: Vec<(PathBuf, OsString)>,
@@ -79,7 +81,18 @@ impl Listing {
         self.complaints.push((path.to_owned(), problem.to_string()));
     }
 
-    pub fn complain_of_absence(&mut self, path: &Path) {
+    pub fn add_absent(&mut self, path: PathBuf, group: usize) {
+        self.complain_of_absence(&path);
+        self.absent.push(Found {
+            name: path.clone(),
+            path,
+            group,
+            stat: Stat::default(),
+            is_spooled: false,
+        });
+    }
+
+    fn complain_of_absence(&mut self, path: &Path) {
         self.complain(path, "does not exist; it will be read when it appears");
     }
 }

@@ -5,6 +5,7 @@
 //! - A saved position moves, and a spooled file is completed, only on a settled receipt.
 //! - The folder is watched even while the channel is full, so no rotation goes unseen.
 
+mod copies;
 mod follower;
 mod identity;
 mod listing;

@@ -11,17 +11,39 @@ use tokio::time::Instant;
 
 use super::Found;
 use super::follower::{Follower, Serial};
-use super::identity::{self, HEAD_BYTES, Key, Nanos, SECOND, Sample, Stat};
+use super::identity::{self, HEAD_BYTES, Key, Stat};
 use super::tracked::{Place, Tracked};
-use crate::Mode;
 use crate::state::folder_of;
 
 /// A rename may hide a file from one pass over its folder.
 const SEARCH: Duration = Duration::from_secs(2);
-/// How long after a copy is written its original may be truncated, besides the time to sync it.
-const COPY_HOLD: Nanos = 3 * SECOND;
-const SYNC_NANOS_PER_BYTE: u64 = 10;
-const MOST_ORIGINALS_TRIED: usize = 16;
+
+/// What one scan has found out so far.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// False while a backlog of spooled files is worked off.
+    pub is_listed: bool,
+    /// Listed files that are not yet known.
+    pub unknown: Vec<Found>,
+    pub lost: Vec<(Serial, Loss)>,
+    /// Files, as they were, whose names may have been rotated.
+    pub rotated: Vec<Found>,
+    /// Generations that left the pattern unseen.
+    skipped: Vec<Found>,
+    pub neighbours: Neighbours,
+}
+
+impl Changes {
+    pub fn new(is_listed: bool, unknown: Vec<Found>) -> Self {
+        Self { is_listed, unknown, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Loss {
+    Vanished,
+    Truncated,
+}
 
 /// Everything in the folders that one scan has had to search, by inode.
 #[derive(Default)]
@@ -29,10 +51,11 @@ pub(super) struct Neighbours(HashMap<PathBuf, HashMap<u64, PathBuf>>);
 
 impl Neighbours {
     /// Rotation happens beside the target of a link.
-    fn of(&mut self, path: &Path) -> &HashMap<u64, PathBuf> {
-        self.0.entry(folder_of(&resolve(path)).to_owned()).or_insert_with_key(|folder| {
-            let entries = folder.read_dir().into_iter().flatten().flatten();
-            entries.map(|entry| (entry.ino(), entry.path())).collect()
+    pub fn of(&mut self, path: &Path) -> &HashMap<u64, PathBuf> {
+        let path = resolve(path);
+        self.0.entry(path.parent().unwrap_or(&path).to_owned()).or_insert_with_key(|folder| {
+            let entries = folder_of(&path).read_dir().into_iter().flatten().flatten();
+            entries.map(|entry| (entry.ino(), folder.join(entry.file_name()))).collect()
         })
     }
 }
@@ -95,81 +118,59 @@ fn path_of(file: &File) -> Option<PathBuf> {
 }
 
 impl Follower<'_> {
-    /// Brings one known file up to date. If its name may have been rotated, it returns the file.
-    pub fn examine(
-        &mut self,
-        serial: Serial,
-        sighting: Option<Found>,
-        is_listed: bool,
-        unknown: &mut Vec<Found>,
-        neighbours: &mut Neighbours,
-    ) -> Option<Found> {
-        let tracked =
-            self.files.get_mut(&serial).filter(|tracked| tracked.place != Place::Ended)?;
-        let located = sighting
-            .map(|found| (found, Place::Listed))
-            .or_else(|| tracked.locate(is_listed, neighbours));
-        let is_restored = tracked.expected.is_some();
-        if let Some((found, place)) = &located {
-            let is_same = (*place, found.stat) == (tracked.place, tracked.found.stat)
-                && found.path == tracked.found.path;
-            if is_same && !is_restored && !tracked.is_suspect {
-                tracked.found.is_spooled = found.is_spooled;
-                if *place == Place::Listed
-                    && self.rules.idle_timeout.is_some_and(|idle| tracked.stirred.elapsed() > idle)
-                {
-                    tracked.close();
-                }
-                return None;
+    /// Brings one known file up to date.
+    pub fn examine(&mut self, serial: Serial, sighting: Option<Found>, changes: &mut Changes) {
+        let Some(tracked) =
+            self.files.get_mut(&serial).filter(|tracked| tracked.place != Place::Ended)
+        else {
+            return;
+        };
+        let sighting = sighting.map(|found| (found, Place::Listed));
+        let Some((found, place)) =
+            sighting.or_else(|| tracked.locate(changes.is_listed, &mut changes.neighbours))
+        else {
+            if tracked.place != Place::Missing {
+                tracked.move_to(Place::Missing);
+                changes.lost.push((serial, Loss::Vanished));
+                changes.rotated.push(tracked.found.clone());
+            }
+            return;
+        };
+        let has_moved = place != tracked.place || found.path != tracked.found.path;
+        if !has_moved
+            && found.stat == tracked.found.stat
+            && tracked.expected.is_none()
+            && !tracked.is_suspect
+        {
+            tracked.found.is_spooled = found.is_spooled;
+            if self.rules.idle_timeout.is_some_and(|idle| tracked.stirred.elapsed() > idle) {
+                tracked.close();
+            }
+            return;
+        }
+
+        let (old, was_listed) = (tracked.found.clone(), tracked.place == Place::Listed);
+        let (was_empty, is_reborn) =
+            (tracked.signature().head.is_empty(), tracked.is_reborn_as(&found.stat));
+        let is_intact =
+            match if is_reborn { Ok(false) } else { self.confirm(serial, &found, place) } {
+                Ok(is_intact) => is_intact,
+                Err(error) => return self.cannot_open(&found.path, &error),
+            };
+        if !is_intact {
+            self.files.entry(serial).and_modify(|tracked| tracked.move_to(Place::Ended));
+            changes.lost.push((serial, if is_reborn { Loss::Vanished } else { Loss::Truncated }));
+            if place == Place::Listed {
+                changes.unknown.push(found);
+            } else if was_listed && !is_reborn && is_named_after(&found.path, &old.name) {
+                changes.skipped.push(found);
             }
         }
-        let (old, old_place, was_empty) =
-            (tracked.found.clone(), tracked.place, tracked.signature().head.is_empty());
-        let rotated = (!old.is_spooled).then(|| old.clone());
-        let Some((found, place)) = located else {
-            if old_place == Place::Missing {
-                return None;
-            }
-            tracked.move_to(Place::Missing);
-            self.go_on_in_copy(serial, &mut Vec::new(), false, neighbours);
-            return rotated;
-        };
-
-        let is_reborn = tracked.is_reborn_as(&found.stat);
-        let checked = if is_reborn { Ok(false) } else { self.confirm(serial, &found, place) };
-        match checked {
-            Ok(true) => {
-                let has_moved = place != old_place || found.path != old.path;
-                if has_moved {
-                    self.save_soon();
-                }
-                rotated.filter(|_| has_moved || was_empty)
-            }
-            Ok(false) => {
-                self.files.get_mut(&serial)?.move_to(Place::Ended);
-                if !self.go_on_in_copy(serial, unknown, !is_reborn, neighbours)
-                    && old.stat.size > self.files[&serial].sample.offset
-                {
-                    self.context.warn(format_args!("{} was truncated or replaced before its end was read, and there is no copy of it", old.path.display()));
-                }
-                if place == Place::Listed {
-                    unknown.push(found);
-                }
-                self.save_soon();
-                rotated
-            }
-            Err(error) => {
-                match error.kind() {
-                    io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof => {
-                        self.scan_by(Instant::now())
-                    }
-                    _ => self.complain(
-                        &found.path,
-                        format_args!("cannot be read, and is skipped until it can: {error}"),
-                    ),
-                }
-                None
-            }
+        if has_moved || !is_intact {
+            self.save_soon();
+        }
+        if has_moved || !is_intact || was_empty {
+            changes.rotated.push(old);
         }
     }
 
@@ -207,89 +208,19 @@ impl Follower<'_> {
         Ok(true)
     }
 
-    /// Lets a file whose bytes are gone go on in the newest copy of them. A file in the pattern
-    /// counts as a copy only if the original was truncated.
-    fn go_on_in_copy(
-        &mut self,
-        serial: Serial,
-        unknown: &mut Vec<Found>,
-        was_truncated: bool,
-        neighbours: &mut Neighbours,
-    ) -> bool {
-        let original = &self.files[&serial];
-        if original.found.is_spooled || original.signature().head.is_empty() {
-            return false;
-        }
-        let listed: Vec<&Found> = unknown
-            .iter()
-            .chain(
-                self.files.values().filter(|other| other.is_untouched()).map(|other| &other.found),
-            )
-            .collect();
-        let taken: HashSet<Key> =
-            self.keys().chain(unknown.iter().map(|found| found.stat.key)).collect();
-        let unlisted = neighbours
-            .of(&original.found.path)
-            .values()
-            .filter(|path| is_named_after(path, &original.found.name));
-        let unlisted =
-            unlisted.filter(|path| self.inputs.group_of(path).is_none()).filter_map(|path| {
-                let stat = Stat::at(path).filter(|stat| !taken.contains(&stat.key))?;
-                Some((Found { path: path.clone(), stat, ..original.found.clone() }, Place::Away))
-            });
-        let candidates = listed
-            .into_iter()
-            .filter(|_| was_truncated)
-            .map(|found| (found.clone(), Place::Listed))
-            .chain(unlisted);
-        let copies = candidates.filter_map(|(found, place)| {
-            let (is_whole, file) = likeness(original, &found).ok()??;
-            Some((is_whole, found, place, file))
-        });
-        let Some((_, found, place, file)) =
-            copies.max_by_key(|(is_whole, found, ..)| (*is_whole, found.stat.written()))
-        else {
-            return false;
-        };
-
-        let Some(tracked) = self.files.get_mut(&serial) else { return false };
-        let offset =
-            if tracked.expected.is_some() { tracked.delivered } else { tracked.sample.offset };
-        let Ok(sample) = Sample::take(&file, offset.min(found.stat.size)) else { return false };
-        (tracked.is_cut, tracked.is_suspect, tracked.sample) =
-            (sample.offset < offset, false, sample);
-        if tracked.expected.take().is_some() {
-            tracked.restart_stream(&self.rules.framing);
-        }
-        tracing::info!(
-            "{} goes on in its copy {}",
-            tracked.found.path.display(),
-            found.path.display()
-        );
-        let key = found.stat.key;
-        tracked.found = found;
-        tracked.move_to(place);
-        tracked.keep(&file.into());
-        unknown.retain(|other| other.stat.key != key);
-        let as_new_file = self
-            .files
-            .iter_mut()
-            .filter(|(other, tracked)| **other != serial && tracked.found.stat.key == key);
-        as_new_file.for_each(|(_, tracked)| tracked.move_to(Place::Ended));
-        true
-    }
-
     /// Reads the rotated files that came and went between two looks, as during a stop.
-    pub fn adopt_skipped_generations(&mut self, rotated: &[Found], neighbours: &mut Neighbours) {
+    pub fn adopt_skipped_generations(&mut self, changes: Changes) {
+        let Changes { mut rotated, mut skipped, mut neighbours, .. } = changes;
+        rotated.retain(|found| !found.is_spooled);
         let Some(listed_at) = self.listed_at.filter(|at| *at > 0 && !rotated.is_empty()) else {
             return;
         };
         let mut taken: HashSet<Key> = self.keys().collect();
+        skipped.retain(|found| taken.insert(found.stat.key));
         let originals: HashMap<PathBuf, &Found> =
             rotated.iter().map(|found| (resolve(&found.name), found)).collect();
         let folders: HashMap<&Path, &PathBuf> =
             originals.keys().map(|path| (folder_of(path), path)).collect();
-        let mut skipped = Vec::new();
         for path in folders.into_values() {
             skipped.extend(neighbours.of(path).values().filter_map(|path| {
                 let original = without_number(path).find_map(|name| originals.get(&name))?;
@@ -314,48 +245,7 @@ impl Follower<'_> {
         }
     }
 
-    /// A new file that so far repeats an older one waits, to see whether that gets truncated.
-    pub fn may_be_a_copy(&self, serial: Serial) -> bool {
-        let tracked = &self.files[&serial];
-        let Stat { size, changed, .. } = tracked.found.stat;
-        let hold = COPY_HOLD.saturating_add_unsigned(size.saturating_mul(SYNC_NANOS_PER_BYTE));
-        let is_new = tracked.is_untouched()
-            && size > 0
-            && !tracked.found.is_spooled
-            && self.context.mode != Mode::Preview;
-        let is_fresh =
-            || changed.min(tracked.known_since).abs_diff(identity::now()) < hold.unsigned_abs();
-        is_new
-            && is_fresh()
-            && self.has_original(serial, |(other_serial, other)| {
-                other.place == Place::Listed
-                    && (other.known_since, **other_serial) < (tracked.known_since, serial)
-            })
-    }
-
-    /// Whether all of this file is the start of another, or may have been until just now.
-    fn has_original(
-        &self,
-        serial: Serial,
-        is_eligible: impl Fn(&(&Serial, &Tracked)) -> bool,
-    ) -> bool {
-        let copy = &self.files[&serial];
-        let is_alike = |(other_serial, other): &(&Serial, &Tracked)| {
-            let (ours, theirs) = (&copy.sample.head, &other.sample.head);
-            let has_same_start =
-                !theirs.is_empty() && (theirs.starts_with(ours) || ours.starts_with(theirs));
-            has_same_start && **other_serial != serial && other.is_reachable()
-        };
-        let repeats = |(_, other): (&Serial, &Tracked)| -> io::Result<bool> {
-            let (whole, original) =
-                (Sample::take(&*copy.file()?, copy.found.stat.size)?, other.file()?);
-            Ok(whole.signature().matches(&original)? || !other.signature().matches(&original)?)
-        };
-        let alike = self.files.iter().rev().filter(is_alike).filter(is_eligible);
-        alike.take(MOST_ORIGINALS_TRIED).any(|other| repeats(other).unwrap_or(false))
-    }
-
-    fn keys(&self) -> impl Iterator<Item = Key> {
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
         let present = self
             .files
             .values()
@@ -364,35 +254,8 @@ impl Follower<'_> {
     }
 }
 
-/// For a copy: whether it reaches as far as the original was read. One that was made before the
-/// last reads does not, and can be told only by its start, its name and its age.
-fn likeness(original: &Tracked, candidate: &Found) -> io::Result<Option<(bool, File)>> {
-    let signature = original.signature();
-    let is_recent = candidate.stat.written() >= original.known_since.saturating_sub(COPY_HOLD);
-    if !is_recent
-        || candidate.stat.size == 0
-        || candidate.stat.key == original.found.stat.key
-            && candidate.stat.born == original.found.stat.born
-    {
-        return Ok(None);
-    }
-    let file = identity::open_same(&candidate.path, candidate.stat.key)?;
-    if candidate.stat.size >= signature.offset && signature.matches(&file)? {
-        return Ok(Some((true, file)));
-    }
-    let head = identity::read_at(&file, 0, HEAD_BYTES)?;
-    let is_shorter = candidate.stat.size < signature.offset.max(original.sample.head.len() as u64);
-    let has_same_start =
-        original.sample.head.starts_with(&head) || signature.head.is_at(&file, 0)?;
-    let is_copy = is_shorter
-        && has_same_start
-        && head.iter().any(|byte| *byte != 0)
-        && is_named_after(&candidate.path, &original.found.name);
-    Ok(is_copy.then_some((false, file)))
-}
-
 /// As `app.log.1`, `app.log.bak` and `app-20270105.log` are after `app.log`.
-fn is_named_after(path: &Path, original: &Path) -> bool {
+pub(super) fn is_named_after(path: &Path, original: &Path) -> bool {
     let original = resolve(original);
     let names = path.file_name().zip(original.file_stem());
     names.is_some_and(|(name, stem)| name.as_encoded_bytes().starts_with(stem.as_encoded_bytes()))

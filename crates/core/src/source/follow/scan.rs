@@ -1,14 +1,15 @@
 //! Compares what is on disk with what is known, and decides what to read, complete or forget.
 
 use std::collections::{HashMap, HashSet};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::follower::{Follower, Serial};
 use super::identity::{self, Key, Nanos, Stat};
-use super::rotation::Neighbours;
+use super::rotation::Changes;
 use super::tracked::{Place, STILL, Tracked};
 use super::watch::{self, Watching};
 use super::{Found, Listing, Start};
@@ -36,35 +37,20 @@ impl Follower<'_> {
         let mut listing = self.arrivals.0.is_empty().then(|| Listing::of(self.inputs));
         let is_watched = listing.as_mut().is_none_or(|listing| self.heed(listing));
         let is_listed = listing.is_some();
-        let (mut sightings, mut unknown) =
-            self.sort_out(listing.map_or(Vec::new(), |listing| listing.found));
+        let Listing { found, absent, .. } = listing.unwrap_or_default();
+        let (mut sightings, unknown) = self.sort_out(found);
 
-        let (mut neighbours, mut rotated) = (Neighbours::default(), Vec::new());
-        let mut has_grown = false;
-        // A file that may be a copy must be up to date before its original is looked at.
-        let mut order: Vec<_> = self
-            .files
-            .iter()
-            .rev()
-            .map(|(serial, tracked)| (tracked.delivered > 0 || tracked.sample.offset > 0, *serial))
-            .collect();
-        order.sort_by_key(|(is_begun, _)| *is_begun);
-        for (_, serial) in order {
-            let Some(before) = self.files.get(&serial).map(|tracked| tracked.found.stat.size)
-            else {
-                continue;
-            };
-            rotated.extend(self.examine(
-                serial,
-                sightings.remove(&serial),
-                is_listed,
-                &mut unknown,
-                &mut neighbours,
-            ));
-            has_grown |=
-                self.files[&serial].found.stat.size > before.max(self.files[&serial].sample.offset);
+        let (mut changes, mut has_grown) = (Changes::new(is_listed, unknown), false);
+        for serial in self.files.keys().copied().collect::<Vec<_>>() {
+            let before = self.files[&serial].found.stat.size.max(self.files[&serial].sample.offset);
+            self.examine(serial, sightings.remove(&serial), &mut changes);
+            has_grown |= self.files[&serial].found.stat.size > before;
         }
-        let known = self.files.len();
+        self.look_for_copies(&mut changes);
+        let (known, mut unknown) = (self.files.len(), std::mem::take(&mut changes.unknown));
+        // A name may have been used and rotated since it was last seen to be free.
+        changes.rotated.extend(unknown.iter().filter(|found| !found.is_spooled).cloned());
+        changes.rotated.extend(absent.into_iter().filter(|_| was_announced));
         self.inputs.sort(&mut unknown);
         for found in unknown {
             match found.is_spooled {
@@ -72,7 +58,7 @@ impl Follower<'_> {
                 false => drop(self.admit(found)),
             }
         }
-        self.adopt_skipped_generations(&rotated, &mut neighbours);
+        self.adopt_skipped_generations(changes);
         if is_listed {
             (self.listed_at, self.arrivals.1) = (Some(listed_at), started);
         }
@@ -155,15 +141,21 @@ impl Follower<'_> {
             let offset = start.offset_in(&file, found.stat.size)?;
             Tracked::new(found, file, offset, &self.rules.framing)
         });
-        match tracked {
-            Ok(tracked) => return Some(self.track(tracked)),
-            Err(error) if error.kind() == ErrorKind::NotFound => self.scan_by(Instant::now()),
-            Err(error) => self.complain(
-                &path,
+        tracked
+            .inspect_err(|error| self.cannot_open(&path, error))
+            .ok()
+            .map(|tracked| self.track(tracked))
+    }
+
+    pub fn cannot_open(&mut self, path: &Path, error: &io::Error) {
+        match error.kind() {
+            // It has changed since it was listed.
+            ErrorKind::NotFound | ErrorKind::UnexpectedEof => self.scan_by(Instant::now()),
+            _ => self.complain(
+                path,
                 format_args!("cannot be read, and is skipped until it can: {error}"),
             ),
         }
-        None
     }
 
     /// Gives the next spooled files their ids and their turns. False if there are none, or no room.

@@ -1,0 +1,179 @@
+//! Copies of files: the one that a truncation leaves, and one that may be about to become that.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+
+use super::Found;
+use super::follower::{Follower, Serial};
+use super::identity::{self, HEAD_BYTES, Key, Nanos, SECOND, Sample, Stat};
+use super::rotation::{Changes, Loss, Neighbours, is_named_after};
+use super::tracked::{Place, Tracked};
+use crate::Mode;
+
+/// How long after a copy is written its original may be truncated, besides the time to sync it.
+const COPY_HOLD: Nanos = 3 * SECOND;
+const SYNC_NANOS_PER_BYTE: u64 = 10;
+const MOST_ORIGINALS_TRIED: usize = 16;
+
+impl Follower<'_> {
+    /// Call it once all files are examined, since any of them may be the copy.
+    pub fn look_for_copies(&mut self, changes: &mut Changes) {
+        for (serial, loss) in std::mem::take(&mut changes.lost) {
+            let is_found = self.go_on_in_copy(
+                serial,
+                &mut changes.unknown,
+                loss == Loss::Truncated,
+                &mut changes.neighbours,
+            );
+            let tracked = &self.files[&serial];
+            if !is_found
+                && tracked.place == Place::Ended
+                && tracked.found.stat.size > tracked.sample.offset
+            {
+                let path = tracked.found.path.display();
+                self.context.warn(format_args!("{path} was truncated or replaced before its end was read, and there is no copy of it"));
+            }
+        }
+    }
+
+    /// Lets a file whose bytes are gone go on in the newest copy of them. A file in the pattern
+    /// counts as a copy only if the original was truncated.
+    fn go_on_in_copy(
+        &mut self,
+        serial: Serial,
+        unknown: &mut Vec<Found>,
+        was_truncated: bool,
+        neighbours: &mut Neighbours,
+    ) -> bool {
+        let original = &self.files[&serial];
+        if original.found.is_spooled || original.signature().head.is_empty() {
+            return false;
+        }
+        let listed: Vec<&Found> = unknown
+            .iter()
+            .chain(
+                self.files.values().filter(|other| other.is_untouched()).map(|other| &other.found),
+            )
+            .collect();
+        let taken: HashSet<Key> =
+            self.keys().chain(unknown.iter().map(|found| found.stat.key)).collect();
+        let unlisted = neighbours
+            .of(&original.found.path)
+            .values()
+            .filter(|path| is_named_after(path, &original.found.name));
+        let unlisted =
+            unlisted.filter(|path| self.inputs.group_of(path).is_none()).filter_map(|path| {
+                let stat = Stat::at(path).filter(|stat| !taken.contains(&stat.key))?;
+                Some((Found { path: path.clone(), stat, ..original.found.clone() }, Place::Away))
+            });
+        let candidates = listed
+            .into_iter()
+            .filter(|_| was_truncated)
+            .map(|found| (found.clone(), Place::Listed))
+            .chain(unlisted);
+        let copies = candidates.filter_map(|(found, place)| {
+            let (is_whole, file) = likeness(original, &found).ok()??;
+            Some((is_whole, found, place, file))
+        });
+        let Some((_, found, place, file)) =
+            copies.max_by_key(|(is_whole, found, ..)| (*is_whole, found.stat.written()))
+        else {
+            return false;
+        };
+
+        let Some(tracked) = self.files.get_mut(&serial) else { return false };
+        let offset =
+            if tracked.expected.is_some() { tracked.delivered } else { tracked.sample.offset };
+        let Ok(sample) = Sample::take(&file, offset.min(found.stat.size)) else { return false };
+        (tracked.is_cut, tracked.is_suspect, tracked.sample) =
+            (sample.offset < offset, false, sample);
+        if tracked.expected.take().is_some() {
+            tracked.restart_stream(&self.rules.framing);
+        }
+        tracing::info!(
+            "{} goes on in its copy {}",
+            tracked.found.path.display(),
+            found.path.display()
+        );
+        let key = found.stat.key;
+        tracked.found = found;
+        tracked.move_to(place);
+        tracked.keep(&file.into());
+        unknown.retain(|other| other.stat.key != key);
+        let as_new_file = self
+            .files
+            .iter_mut()
+            .filter(|(other, tracked)| **other != serial && tracked.found.stat.key == key);
+        as_new_file.for_each(|(_, tracked)| tracked.move_to(Place::Ended));
+        true
+    }
+
+    /// A new file that so far repeats an older one waits, to see whether that gets truncated.
+    pub fn may_be_a_copy(&self, serial: Serial) -> bool {
+        let tracked = &self.files[&serial];
+        let Stat { size, changed, .. } = tracked.found.stat;
+        let hold = COPY_HOLD.saturating_add_unsigned(size.saturating_mul(SYNC_NANOS_PER_BYTE));
+        let is_new = tracked.is_untouched()
+            && size > 0
+            && !tracked.found.is_spooled
+            && self.context.mode != Mode::Preview;
+        let is_fresh =
+            || changed.min(tracked.known_since).abs_diff(identity::now()) < hold.unsigned_abs();
+        is_new
+            && is_fresh()
+            && self.has_original(serial, |(other_serial, other)| {
+                other.place == Place::Listed
+                    && (other.known_since, **other_serial) < (tracked.known_since, serial)
+            })
+    }
+
+    /// Whether all of this file is the start of another, or may have been until just now.
+    pub fn has_original(
+        &self,
+        serial: Serial,
+        is_eligible: impl Fn(&(&Serial, &Tracked)) -> bool,
+    ) -> bool {
+        let copy = &self.files[&serial];
+        let is_alike = |(other_serial, other): &(&Serial, &Tracked)| {
+            let (ours, theirs) = (&copy.sample.head, &other.sample.head);
+            let has_same_start =
+                !theirs.is_empty() && (theirs.starts_with(ours) || ours.starts_with(theirs));
+            has_same_start && **other_serial != serial && other.is_reachable()
+        };
+        let repeats = |(_, other): (&Serial, &Tracked)| -> io::Result<bool> {
+            let (whole, original) =
+                (Sample::take(&*copy.file()?, copy.found.stat.size)?, other.file()?);
+            Ok(whole.signature().matches(&original)? || !other.signature().matches(&original)?)
+        };
+        let alike = self.files.iter().rev().filter(is_alike).filter(is_eligible);
+        alike.take(MOST_ORIGINALS_TRIED).any(|other| repeats(other).unwrap_or(false))
+    }
+}
+
+/// For a copy: whether it reaches as far as the original was read. One that was made before the
+/// last reads does not, and can be told only by its start, its name and its age.
+fn likeness(original: &Tracked, candidate: &Found) -> io::Result<Option<(bool, File)>> {
+    let signature = original.signature();
+    let is_recent = candidate.stat.written() >= original.known_since.saturating_sub(COPY_HOLD);
+    if !is_recent
+        || candidate.stat.size == 0
+        || candidate.stat.key == original.found.stat.key
+            && candidate.stat.born == original.found.stat.born
+    {
+        return Ok(None);
+    }
+    let file = identity::open_same(&candidate.path, candidate.stat.key)?;
+    if candidate.stat.size >= signature.offset && signature.matches(&file)? {
+        return Ok(Some((true, file)));
+    }
+    let head = identity::read_at(&file, 0, HEAD_BYTES)?;
+    let is_shorter = candidate.stat.size < signature.offset.max(original.sample.head.len() as u64);
+    let has_same_start =
+        original.sample.head.starts_with(&head) || signature.head.is_at(&file, 0)?;
+    let is_copy = is_shorter
+        && has_same_start
+        && head.iter().any(|byte| *byte != 0)
+        && is_named_after(&candidate.path, &original.found.name);
+    Ok(is_copy.then_some((false, file)))
+}
