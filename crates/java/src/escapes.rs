@@ -61,8 +61,20 @@ impl Escapes {
     /// a missing header expands to nothing.
     pub fn expand<'a>(
         &self,
+        header: impl FnMut(usize) -> Option<&'a str>,
+        millis: i64,
+        zone: &Zone,
+        out: &mut String,
+    ) {
+        self.expand_rounded(header, millis, millis, zone, out);
+    }
+
+    /// As [`expand`](Self::expand) at `rounded`, except for `%t`, which Flume never rounds.
+    pub fn expand_rounded<'a>(
+        &self,
         mut header: impl FnMut(usize) -> Option<&'a str>,
         millis: i64,
+        rounded: i64,
         zone: &Zone,
         out: &mut String,
     ) {
@@ -71,8 +83,8 @@ impl Escapes {
                 Part::Text(text) => out.push_str(text),
                 Part::Header(index) => out.push_str(header(*index).unwrap_or_default()),
                 Part::Host(name) => out.push_str(name),
-                Part::Date(format) => format.format(millis, zone, out),
-                Part::UnixSeconds => out.push_str(itoa::Buffer::new().format(millis / 1000)),
+                Part::Date(format) => format.format(rounded, zone, out),
+                Part::UnixSeconds => out.push_str(itoa::Buffer::new().format(rounded / 1000)),
                 Part::UnixMillis => out.push_str(itoa::Buffer::new().format(millis)),
             }
         }
