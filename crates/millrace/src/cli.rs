@@ -72,6 +72,9 @@ pub fn parse() -> Result<(Command, Environment)> {
     let matches = Cli::command().get_matches_from(words);
     if let Some(folder) = conf_dir(&matches) {
         launcher::source_script(folder, &environment)?;
+        // Flume has this folder on its class path, so Hadoop's site files may be in it.
+        let folder = folder.to_string_lossy().into_owned();
+        environment.variables.insert("FLUME_CONF_DIR".to_owned(), folder);
     }
     Ok((Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command, environment))
 }
