@@ -9,6 +9,7 @@ mod tests;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
@@ -16,10 +17,13 @@ use millrace_config::{Component, Section};
 use millrace_core::metrics::Count;
 use millrace_core::queue::{Claim, Load};
 use millrace_core::sink::{Sink, SinkPlan};
-use millrace_core::{At, Context, Result};
+use millrace_core::{At, Context, Error, Result};
+use tokio::sync::Mutex;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use crate::serializer::{SERIALIZERS, Serializer};
+use crate::serializer::{
+    Group, Piece, SERIALIZERS, Schema, Screen, Serializer, Stream, confirm_except,
+};
 use names::{Names, PATH_MANAGERS};
 use output::Output;
 
@@ -41,7 +45,7 @@ fn configure(section: &Section<'_>) -> Option<Box<dyn SinkPlan>> {
         .key("rollInterval", "A new file is begun after this many seconds; 0 means never.")
         .integer(30);
     keys.key("batchSize", "All waiting events are written and synced together.").no_effect();
-    let serializer = keys.key("serializer", "This turns events into lines.");
+    let serializer = keys.key("serializer", "This turns events into lines or records.");
     let serializer = serializer.configure(SERIALIZERS, &keys.sub("serializer"));
     let names = keys
         .key("pathManager", "This names the files.")
@@ -64,10 +68,11 @@ impl SinkPlan for Plan {
         let writer = Writer {
             plan: self.clone(),
             context: context.clone(),
-            output: None,
+            current: None,
             buffer: Vec::new(),
         };
-        Ok(Box::new(FileRoll(RefCell::new(writer))))
+        let screen = Mutex::new(self.serializer.screen());
+        Ok(Box::new(FileRoll { writer: RefCell::new(writer), screen, context: context.clone() }))
     }
 
     fn probe(&self) -> LocalBoxFuture<'_, Result<Option<String>>> {
@@ -78,36 +83,71 @@ impl SinkPlan for Plan {
     }
 }
 
+struct Current {
+    output: Output,
+    /// Unset until the first event, if that is what brings the schema.
+    stream: Option<Stream>,
+    schema: Option<Arc<Schema>>,
+}
+
+impl Current {
+    fn append<'a>(
+        &mut self,
+        pieces: impl Iterator<Item = Piece<'a>>,
+        buffer: &mut Vec<u8>,
+    ) -> Result<()> {
+        let Some(stream) = &self.stream else { return Ok(()) };
+        buffer.clear();
+        if self.output.is_empty() {
+            stream.write_header(buffer);
+        }
+        stream.write(pieces, buffer).map_err(Error::failed)?;
+        if buffer.is_empty() { Ok(()) } else { self.output.append(buffer) }
+    }
+}
+
 struct Writer {
     plan: Plan,
     context: Context,
-    output: Option<Output>,
+    current: Option<Current>,
     buffer: Vec<u8>,
 }
 
 impl Writer {
-    fn write(&mut self, claims: &[Claim]) -> Result<()> {
-        self.buffer.clear();
-        for claim in claims {
-            self.plan.serializer.write(claim.events(), claim.rows(), &mut self.buffer);
+    fn write(&mut self, claims: &[Claim], group: &Group) -> Result<()> {
+        // A container file has one schema.
+        if self
+            .current
+            .as_ref()
+            .is_some_and(|file| file.stream.is_some() && file.schema != group.schema)
+        {
+            self.close();
         }
         self.open()?;
-        self.output.as_mut().map_or(Ok(()), |output| output.append(&self.buffer))
+        let Some(file) = &mut self.current else { return Ok(()) };
+        if file.stream.is_none() {
+            file.stream = self.plan.serializer.stream(group.schema.as_ref());
+            file.schema.clone_from(&group.schema);
+        }
+        file.append(group.runs.iter().map(|run| run.of(claims)), &mut self.buffer)
     }
 
     fn open(&mut self) -> Result<()> {
-        if self.output.is_none() {
+        if self.current.is_none() {
             let created = Output::create(&self.plan.folder, &mut self.plan.names);
             let count =
                 if created.is_ok() { Count::ConnectionsOpened } else { Count::ConnectionsFailed };
             self.context.metrics.add(count, 1);
-            self.output = Some(created?);
+            let stream = self.plan.serializer.stream(None);
+            let file = self.current.insert(Current { output: created?, stream, schema: None });
+            // Even a container with no records needs its header.
+            file.append(std::iter::empty(), &mut self.buffer)?;
         }
         Ok(())
     }
 
     fn close(&mut self) {
-        if self.output.take().is_some() {
+        if self.current.take().is_some() {
             self.context.metrics.add(Count::ConnectionsClosed, 1);
         }
     }
@@ -121,7 +161,11 @@ impl Writer {
     }
 }
 
-struct FileRoll(RefCell<Writer>);
+struct FileRoll {
+    writer: RefCell<Writer>,
+    screen: Mutex<Screen>,
+    context: Context,
+}
 
 impl Sink for FileRoll {
     fn batch_limit(&self) -> Load {
@@ -130,23 +174,32 @@ impl Sink for FileRoll {
 
     fn deliver(&self, claims: Vec<Claim>) -> LocalBoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            self.0.borrow_mut().write(&claims)?;
-            claims.into_iter().for_each(Claim::confirm);
-            // Nothing above awaits, so a steady flow would otherwise keep the timer from firing.
+            let mut letters = Vec::new();
+            let groups = self.screen.lock().await.sort(&claims, None, &mut letters).await?;
+            self.context.dead_letter(letters).await?;
+            let (mut result, mut failed) = (Ok(()), Vec::new());
+            for group in groups {
+                result = result.and_then(|()| self.writer.borrow_mut().write(&claims, &group));
+                if result.is_err() {
+                    failed.extend(group.runs);
+                }
+            }
+            confirm_except(claims, failed);
+            // Writing never waits, so a steady flow would otherwise keep the timer from firing.
             tokio::task::yield_now().await;
-            Ok(())
+            result
         })
     }
 
     fn maintain(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(async {
-            self.0.borrow_mut().open_or_warn();
-            let Some(period) = self.0.borrow().plan.roll_interval else { return };
+            self.writer.borrow_mut().open_or_warn();
+            let Some(period) = self.writer.borrow().plan.roll_interval else { return };
             let mut timer = interval_at(Instant::now() + period, period);
             timer.set_missed_tick_behavior(MissedTickBehavior::Skip);
             loop {
                 timer.tick().await;
-                let mut writer = self.0.borrow_mut();
+                let mut writer = self.writer.borrow_mut();
                 writer.close();
                 writer.open_or_warn();
             }
@@ -154,7 +207,7 @@ impl Sink for FileRoll {
     }
 
     fn close(&self) -> LocalBoxFuture<'_, Result<()>> {
-        self.0.borrow_mut().close();
+        self.writer.borrow_mut().close();
         Box::pin(async { Ok(()) })
     }
 }

@@ -29,6 +29,10 @@ impl Output {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.synced_bytes == 0
+    }
+
     /// Adds all of `bytes` and syncs them, or leaves the file as it was.
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
         let written =

@@ -73,3 +73,20 @@ async fn events_wait_for_a_missing_folder() {
     .await;
     assert_eq!(contents(&folder), ["a\n"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn every_avro_file_is_a_container_even_with_no_event() {
+    let folder = tempfile::tempdir().unwrap();
+    run(folder.path(), "sink.rollInterval = 10\nsink.serializer = avro_event", async |queue| {
+        put(queue, "a", 11).await;
+    })
+    .await;
+    let block = |entry: std::io::Result<fs::DirEntry>| {
+        let file = fs::read(entry.unwrap().path()).unwrap();
+        let (container, start) = millrace_avro::Container::read_header(&file).unwrap();
+        (start < file.len()).then(|| container.read_block(&file[start..]).unwrap().bytes.to_vec())
+    };
+    let mut blocks: Vec<_> = fs::read_dir(folder.path()).unwrap().map(block).collect();
+    blocks.sort();
+    assert_eq!(blocks, [None, Some(b"\0\x02a".to_vec())]);
+}
