@@ -85,6 +85,7 @@ start() {
         rm -f "$run/$daemon.log"
         become "$daemon" &
         echo $! >"$run/$daemon.pid"
+        disown
     done
     until grep -qs 'Leaving safe mode' "$run/namenode.log" && grep -qs 'Successfully sent block report' "$run/datanode.log"; do
         if ((SECONDS > deadline)) || ! is_running namenode || ! is_running datanode; then
