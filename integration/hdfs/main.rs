@@ -5,3 +5,4 @@ mod formats;
 mod pipeline;
 mod recovery;
 mod site;
+mod spooled;

@@ -11,8 +11,7 @@ use crate::{Codec, Error, Result, Schema, invalid};
 
 /// Writers use 64 KB to 2 MB.
 pub const LARGEST_BLOCK_BYTES: usize = 128 << 20;
-/// Only records that take no bytes can outnumber the bytes of their block.
-const MOST_EMPTY_RECORDS: usize = 1 << 20;
+pub const MOST_RECORDS_IN_A_BLOCK: usize = 1 << 22;
 const SIGNATURE: &[u8] = b"Obj\x01";
 
 /// What the header of one file says.
@@ -38,6 +37,11 @@ impl Container {
 
     pub fn schema(&self) -> &Arc<Schema> {
         &self.schema
+    }
+
+    /// What the header and each block end with.
+    pub fn marker(&self) -> &[u8] {
+        &self.marker
     }
 
     pub fn write_header(&self, out: &mut Vec<u8>) {
@@ -105,8 +109,10 @@ impl Container {
         }
         let bytes = self.codec.expand(packed)?;
         let mismatch = || invalid("a block does not hold the records that it announces");
-        if count > bytes.len().max(MOST_EMPTY_RECORDS) {
-            return Err(mismatch());
+        if count > MOST_RECORDS_IN_A_BLOCK {
+            return Err(invalid(format_args!(
+                "a block has more than {MOST_RECORDS_IN_A_BLOCK} records"
+            )));
         }
         let (mut records, mut end) = (Vec::new(), 0);
         for _ in 0..count {

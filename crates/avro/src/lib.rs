@@ -12,7 +12,7 @@ mod tests;
 mod walk;
 
 pub use codec::Codec;
-pub use container::{Block, Container, LARGEST_BLOCK_BYTES};
+pub use container::{Block, Container, LARGEST_BLOCK_BYTES, MOST_RECORDS_IN_A_BLOCK};
 pub use schema::Schema;
 
 /// It never quotes a record.

@@ -8,7 +8,7 @@ use rustix::fs::SeekFrom;
 use tokio::time::Instant;
 
 use super::follower::{Follower, Serial};
-use super::identity::{BEFORE_BYTES, HEAD_BYTES, Sample};
+use super::identity::{BEFORE_BYTES, HEAD_BYTES, Sample, read_at};
 use super::tracked::{Place, Tracked};
 use crate::Mode;
 use crate::metrics::Count;
@@ -140,8 +140,12 @@ impl Tracked {
         framer: &mut Framer,
         framing: &Framing,
     ) -> io::Result<usize> {
+        if let used @ 1.. = framer.catch_up(&mut self.stream) {
+            return Ok(used);
+        }
         let file = self.file()?;
         self.keep(&file);
+        self.stream.recall_header(framing, |length| read_at(&file, 0, length))?;
         let (overlap, unread) =
             (self.sample.before.len(), self.found.stat.size.saturating_sub(self.sample.offset));
         let wanted = overlap + (unread.min(READ_BYTES as u64) as usize).max(SMALLEST_READ);

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use millrace_java::Charset;
 use serde::Deserialize;
 
+use super::binary::Held;
 use super::breaks::Breaks;
 use super::records::{Line, OpenRecord};
 use super::{DEFAULT_LIMIT_BYTES, Framer, Framing};
@@ -33,6 +34,7 @@ pub struct Stream {
     mid_line: bool,
     pub(super) record: Option<OpenRecord>,
     pub(super) skips_blank_line: bool,
+    pub(super) held: Held,
 }
 
 impl Stream {
@@ -53,6 +55,7 @@ impl Stream {
             mid_line: false,
             record: None,
             skips_blank_line: offset > 0,
+            held: Held::default(),
         }
     }
 
@@ -66,7 +69,10 @@ impl Stream {
     }
 
     pub fn has_partial_line(&self) -> bool {
-        !self.partial.is_empty() || self.odd_byte.is_some() || self.mid_line
+        !self.partial.is_empty()
+            || self.odd_byte.is_some()
+            || self.mid_line
+            || !self.held.bytes.is_empty()
     }
 
     pub fn code_unit(&self) -> usize {
@@ -85,6 +91,9 @@ fn marked_charset(framing: &Framing, head: &[u8]) -> (Charset, usize) {
 
 impl Framer {
     pub fn push(&mut self, stream: &mut Stream, data: &[u8]) {
+        if let Some(kind) = self.framing.binary {
+            return self.push_binary(stream, kind, data, false);
+        }
         let joined;
         let mut data = data;
         if stream.awaits_mark {
@@ -119,6 +128,9 @@ impl Framer {
 
     /// Ships all that the stream holds, a last line without a break included.
     pub fn finish(&mut self, stream: &mut Stream) {
+        if let Some(kind) = self.framing.binary {
+            return self.push_binary(stream, kind, &[], true);
+        }
         let mut raw = std::mem::take(&mut stream.partial);
         raw.extend(stream.odd_byte.take());
         let content = raw.strip_suffix(stream.charset.carriage_return()).unwrap_or(&raw);

@@ -3,6 +3,9 @@
 //! The events are the same however the input is divided into reads. No byte is dropped but line
 //! breaks and a leading mark: what cannot become an event becomes a dead letter.
 
+mod binary;
+#[cfg(test)]
+mod binary_tests;
 mod breaks;
 mod lines;
 mod records;
@@ -15,6 +18,7 @@ use std::sync::Arc;
 use millrace_java::{Charset, Malformed, Matcher, Regex};
 use uuid::Uuid;
 
+pub use binary::Binary;
 pub use lines::Stream;
 pub use settings::limit;
 pub(crate) use settings::{joiner, start_regex};
@@ -46,6 +50,8 @@ pub struct Framing {
     /// `None` makes each line an event.
     pub records: Option<Records>,
     pub offset_header: Option<Arc<str>>,
+    /// Set for input that is not text. The other settings then mean nothing.
+    pub binary: Option<Binary>,
 }
 
 impl Default for Framing {
@@ -59,6 +65,7 @@ impl Default for Framing {
             docker: false,
             records: None,
             offset_header: None,
+            binary: None,
         }
     }
 }
@@ -94,6 +101,8 @@ pub struct Framer {
     has_invalid_utf8: bool,
     bodies: Vec<Span>,
     offsets: Vec<u64>,
+    /// A header that all the events so far have.
+    shared_header: Option<(Arc<str>, String)>,
     rejected: Vec<Letter>,
     splits: usize,
 }
@@ -123,6 +132,7 @@ impl Framer {
             has_invalid_utf8: false,
             bodies: Vec::new(),
             offsets: Vec::new(),
+            shared_header: None,
             rejected: Vec::new(),
             splits: 0,
         }
@@ -142,6 +152,9 @@ impl Framer {
         self.arena.shrink_to(2 * READ_BYTES);
         (self.closed, self.has_invalid_utf8) = (0, false);
         events.encode_bodies(self.framing.output_charset);
+        if let Some((name, value)) = self.shared_header.take() {
+            events.set_constant(&name, &value, Existing::Replace);
+        }
         if let Some(name) = &self.framing.offset_header {
             events.set_numbers(name, &offsets);
         }

@@ -3,10 +3,13 @@
 use millrace_config::{Component, Section};
 use millrace_java::Malformed;
 
-use crate::source::framer::{self, Boundary, Framing, Records};
+use crate::source::framer::{self, Binary, Boundary, Framing, Records};
 
 /// The first is the default.
-pub static DESERIALIZERS: &[&Component<Framing>] = &[&LINE, &MULTILINE];
+pub static DESERIALIZERS: &[&Component<Framing>] = &[&LINE, &MULTILINE, &AVRO, &BLOB];
+
+/// Confs write `Integer.MAX_VALUE` for no limit, and a batch cannot hold that.
+const LARGEST_BLOB_BYTES: usize = 512 << 20;
 
 static LINE: Component<Framing> = Component {
     aliases: &["line"],
@@ -33,6 +36,31 @@ static MULTILINE: Component<Framing> = Component {
             docker,
             ..text(section)
         })
+    },
+};
+
+static AVRO: Component<Framing> = Component {
+    aliases: &["avro"],
+    classes: &["org.apache.flume.serialization.AvroEventDeserializer$Builder"],
+    summary: "An event for each record of an Avro container file, with the encoded record as its body.",
+    configure: |section| {
+        let help = "Events get the header `flume.avro.schema.hash`, or `flume.avro.schema.literal` with the whole schema.";
+        let is_literal =
+            section.key("schemaType", help).choice(&[("HASH", false), ("LITERAL", true)]);
+        Some(Framing { binary: Some(Binary::Avro(is_literal)), ..Framing::default() })
+    },
+};
+
+static BLOB: Component<Framing> = Component {
+    aliases: &[],
+    classes: &["org.apache.flume.sink.solr.morphline.BlobDeserializer$Builder"],
+    summary: "An event for each file.",
+    configure: |section| {
+        let help =
+            "A larger file is split into events of this many bytes, which is 512 MiB at most.";
+        let limit =
+            section.key("maxBlobLength", help).positive(100_000_000).min(LARGEST_BLOB_BYTES);
+        Some(Framing { binary: Some(Binary::Blob(limit)), ..Framing::default() })
     },
 };
 
