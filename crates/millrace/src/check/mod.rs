@@ -15,6 +15,7 @@ use crate::conf::Aliases;
 use crate::filters::{self, Commands};
 use crate::output::{self, Format};
 use crate::plan::{self, Outlines};
+use crate::secrets;
 
 /// In a folder, a file with another ending counts only if it is small and describes an agent.
 const CONF_ENDINGS: [&str; 2] = ["conf", "properties"];
@@ -182,6 +183,10 @@ impl Checker<'_> {
             let (plan, mut diagnostics) =
                 plan::read_outlined(&properties, &self.environment, agent, &mut outlines);
             filtered.add_to(&mut diagnostics);
+            let Outlines { sources, channels, sinks } = &mut outlines;
+            for outline in [sources, channels, sinks].into_iter().flatten() {
+                outline.type_name = secrets::hide(&outline.type_name);
+            }
             let mut report = Report::new(file, Some(agent), outlines, diagnostics);
             // A stand-in for a password would fail, and might lock the account.
             if let Some(plan) = plan.filter(|_| self.arguments.live && !filtered.has_assumed) {
