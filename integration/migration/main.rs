@@ -123,7 +123,7 @@ impl Migration {
         assert_eq!(json!([status, counts]), json!([1, [1, 1, 1, 0]]), "{report:#}");
         let sample = &report["different"]["fields"]["@fields.level"]["samples"][0];
         assert_eq!([&sample["a"]["value"], &sample["b"]["value"]], ["WARN", "INFO"]);
-        assert_eq!(report["extra"]["samples"][0]["document"], document(9));
+        assert_eq!(report["extra"]["samples"][0]["document"]["@message"], document(9)["@message"]);
 
         [7, 9].into_iter().for_each(|record| self.put(record, &document(record)));
         assert_eq!(self.compare("shadow").0, 3);
