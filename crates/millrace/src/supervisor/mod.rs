@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use millrace_core::channel::{Channel, ChannelPlan, RunningChannel};
 use millrace_core::dead_letter::Folder;
+use millrace_core::source::Reach;
 use millrace_core::{Alarm, Context, Error, Mode, Outlet, Result, Worker, sink, state};
 
 pub use roster::{Member, Role, Roster};
@@ -129,13 +130,16 @@ impl Supervisor {
     fn start_source(&mut self, planned: &Planned<Source>) -> Result<()> {
         let context = self.surroundings.context(Role::Source, planned.name());
         let (Source { input, route }, channels) = (planned.plan.clone(), self.channels_of(planned));
-        let worker = Worker::spawn(&context, async move |context| {
+        let is_networked = input.reach() == Reach::Network;
+        let work = async move |context: &Context| {
             let outlet = Rc::new(Outlet::new(context.clone(), route, channels));
             match context.mode {
                 Mode::Preview => input.run(outlet).await,
                 _ => context.keep_trying(async || input.run(Rc::clone(&outlet)).await).await,
             }
-        })?;
+        };
+        let spawn = if is_networked { Worker::spawn_isolated } else { Worker::spawn };
+        let worker = spawn(&context, work)?;
         let running = self.enrol(Role::Source, planned, context, worker, None);
         self.running.sources.push(running);
         Ok(())
