@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
 
-use crate::store::{certificates_to_pem, write_section};
+use crate::store::{certificates_to_pem, ec_key, write_section};
 use crate::verifier::parse;
 
 /// It holds a private key, so it has no `Debug`.
@@ -21,11 +21,16 @@ impl Identity {
         chain: Vec<CertificateDer<'static>>,
         key: PrivateKeyDer<'static>,
     ) -> Result<Self, &'static str> {
-        let signer = crate::provider().key_provider.load_private_key(key.clone_key()).map_err(
-            |_| "its key is not RSA of 2,048 to 4,096 bits, ECDSA on P-256 or P-384, or Ed25519",
+        let own = chain.first().and_then(parse).ok_or("its certificate is damaged")?;
+        let load = |key: PrivateKeyDer<'static>| {
+            Some((crate::provider().key_provider.load_private_key(key.clone_key()).ok()?, key))
+        };
+        let completed =
+            || ec_key::with_public_half(&key, &own.public_key().subject_public_key.data);
+        let (signer, key) = load(key.clone_key()).or_else(|| load(completed()?)).ok_or(
+            "its key is not RSA of 2,048 to 4,096 bits, ECDSA on P-256 or P-384, or Ed25519",
         )?;
         // The library's own check refuses certificates of version 1, which Java takes.
-        let own = chain.first().and_then(parse).ok_or("its certificate is damaged")?;
         if signer.public_key().is_some_and(|public| *public != *own.public_key().raw) {
             return Err("its key is not the key of the first certificate");
         }

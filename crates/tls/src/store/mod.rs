@@ -1,5 +1,6 @@
 //! Files of certificates and keys. The content decides the format, as it does in Java.
 
+pub(crate) mod ec_key;
 mod jks;
 mod pem;
 mod pkcs12;
