@@ -94,10 +94,10 @@ impl Allowance {
         }
     }
 
-    /// Waits until the connection may take more bytes.
-    pub async fn room(&self) {
+    /// Waits until the connection may grow to hold this many bytes, and records that it does.
+    pub async fn reserve(&self, bytes: usize) {
         let pool = &self.pool;
-        while self.held.get() >= OWN_BYTES && pool.free() == 0 && !self.overdraws.get() {
+        while bytes >= OWN_BYTES && pool.free() == 0 && !self.overdraws.get() {
             if pool.is_overdrawn.replace(true) {
                 pool.bytes_wanted.notify_waiters();
                 let _ = tokio::time::timeout(DAWDLING / 5, pool.released.notified()).await;
@@ -105,13 +105,14 @@ impl Allowance {
                 self.overdraws.set(true);
             }
         }
+        self.hold(bytes);
         // A release may have made room for more than one.
         if pool.free() > 0 {
             pool.released.notify_one();
         }
     }
 
-    /// How much to read, after [`Self::room`].
+    /// How much to read, after [`Self::reserve`].
     pub(super) fn next_read(&self) -> usize {
         let shared = if self.overdraws.get() { LARGEST_READ } else { self.pool.free() };
         shared.clamp(OWN_BYTES, LARGEST_READ)

@@ -42,18 +42,15 @@ pub(crate) static MULTIPORT: Component<Box<dyn SourcePlan>> = Component {
         let key = source.key("ports", "The ports to listen on, with spaces between.").required();
         let numbers = key.parsed("ports", "", |text| {
             let numbers = text.split_ascii_whitespace().map(listener::parse_port);
-            numbers.collect::<Result<Vec<u16>, _>>()
+            let mut numbers = numbers.collect::<Result<Vec<u16>, _>>()?;
+            numbers.sort_unstable();
+            // Each 0 stands for another free port.
+            numbers.dedup_by(|one, other| one == other && *one != 0);
+            Ok::<_, &str>(numbers)
         });
         source.key("batchSize", "A batch is whatever has arrived.").no_effect();
         source.key("readBufferBytes", "All connections share one buffer.").no_effect();
         source.key("numProcessors", "One thread serves all connections.").no_effect();
-        let mut numbers = numbers.unwrap_or_default();
-        numbers.sort_unstable();
-        numbers.dedup_by(|one, other| one == other && *one != 0);
-        if numbers.is_empty() && source.peek("ports").is_some_and(|text| text.trim().is_empty()) {
-            key.error(format!("`{}` is empty", key.name()), "list at least one port");
-        }
-        let numbers = Some(numbers).filter(|numbers| !numbers.is_empty());
         plan(source, numbers, Dialect::Multiport, Ports::configure(source))
     },
 };

@@ -1,14 +1,16 @@
 //! One connection's requests and their answers.
 
 use std::io;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
+use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full};
+use futures_util::future::maybe_done;
+use http_body_util::Full;
 use hyper::body::{Body, Incoming};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Response, StatusCode};
@@ -26,6 +28,9 @@ use crate::source::Turns;
 
 /// A channel with `keep-alive = 0` still gets a moment, in which it may only be busy.
 const SHORTEST_WAIT: Duration = Duration::from_millis(100);
+/// A body takes its share of the budget in steps, so announcing a large one claims little.
+const FIRST_STEP_BYTES: usize = 2 << 10;
+const LARGEST_STEP_BYTES: usize = 64 << 10;
 
 pub(super) struct Http {
     outlet: Rc<Outlet>,
@@ -46,26 +51,16 @@ impl Service for Http {
         });
         let mut builder = http1::Builder::new();
         builder.half_close(true).title_case_headers(true).max_buf_size(self.settings.head_bytes);
-        let mut protocol = pin!(builder.serve_connection(TokioIo::new(stream), service));
-        let ended = loop {
-            let next = async {
-                tokio::select! {
-                    biased;
-                    ended = &mut protocol => Err(ended),
-                    Some(request) = requests.recv() => Ok(request),
-                }
-            };
-            let (request, reply) = match allowance.wait(next).await {
-                Ok(Some(Ok(request))) => request,
-                Ok(Some(Err(ended))) => break ended,
-                // HTTP clients expect an idle connection to be closed.
-                Ok(None) | Err(_) => return Ok(()),
-            };
-            let result = tokio::select! {
-                biased;
-                result = self.take(request, allowance) => result,
-                ended = &mut protocol => break ended,
-            };
+        let mut protocol =
+            pin!(maybe_done(builder.serve_connection(TokioIo::new(stream), service)));
+        loop {
+            let next = std::future::poll_fn(|task| match protocol.as_mut().poll(task) {
+                Poll::Ready(()) => Poll::Ready(None),
+                Poll::Pending => requests.poll_recv(task),
+            });
+            // HTTP clients expect an idle connection to be closed, so that is no error.
+            let Ok(Some(Some((request, reply)))) = allowance.wait(next).await else { break };
+            let result = self.take(request, protocol.as_mut(), allowance).await;
             allowance.hold(0);
             if let Err(Refusal { status, reason }) = &result {
                 self.outlet.context.metrics.add(Count::Failures, 1);
@@ -73,13 +68,15 @@ impl Service for Http {
                     .context
                     .warn(format_args!("answered {} to {peer}: {reason}", status.as_u16()));
             }
+            let mut response = respond(result);
             if self.outlet.context.stop.is_cancelled() {
-                protocol.as_mut().graceful_shutdown();
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
-            let _ = reply.send(respond(result));
-        };
+            let _ = reply.send(response);
+        }
         // Any other error is a client that has gone away.
-        ended.or_else(|cause| if cause.is_parse() { Err(io::Error::other(cause)) } else { Ok(()) })
+        let error = protocol.take_output().and_then(Result::err).filter(hyper::Error::is_parse);
+        error.map_or(Ok(()), |cause| Err(io::Error::other(cause)))
     }
 }
 
@@ -91,6 +88,7 @@ impl Http {
     async fn take(
         &self,
         request: hyper::Request<Incoming>,
+        protocol: Pin<&mut impl Future>,
         allowance: &Allowance,
     ) -> Result<(), Refusal> {
         let (head, body) = request.into_parts();
@@ -103,7 +101,7 @@ impl Http {
         if let Some(status) = refused {
             return Err(Refusal::new(status, "send events with POST"));
         }
-        let body = self.read(body, allowance).await?;
+        let body = self.read(body, protocol, allowance).await?;
         let content_type =
             head.headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let query = head.uri.query().unwrap_or_default();
@@ -136,9 +134,11 @@ impl Http {
         Ok(())
     }
 
+    /// Only `protocol` reads from the peer, so nothing is read ahead while this waits for memory.
     async fn read(
         &self,
         mut incoming: Incoming,
+        mut protocol: Pin<&mut impl Future>,
         allowance: &Allowance,
     ) -> Result<Vec<u8>, Refusal> {
         let Settings { most_bytes, cut_at, .. } = self.settings;
@@ -160,8 +160,16 @@ impl Http {
             if incoming.is_end_stream() {
                 return Ok(body);
             }
-            allowance.room().await;
-            let waited = allowance.wait(incoming.frame()).await;
+            if body.len() >= allowance.held() {
+                // A body in chunks announces nothing, and doubles its share instead.
+                let step = if announced > 0 { announced } else { body.len() + FIRST_STEP_BYTES };
+                allowance.reserve(body.len() + step.min(LARGEST_STEP_BYTES)).await;
+            }
+            let frame = std::future::poll_fn(|task| {
+                let _ = protocol.as_mut().poll(task);
+                Pin::new(&mut incoming).poll_frame(task)
+            });
+            let waited = allowance.wait(frame).await;
             let waited = waited
                 .map_err(|cause| Refusal::new(StatusCode::REQUEST_TIMEOUT, cause.to_string()))?;
             let Some(frame) = waited.ok_or_else(|| unavailable("the source is stopping"))? else {
@@ -170,7 +178,6 @@ impl Http {
             let frame =
                 frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body broke off"))?;
             body.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
-            allowance.hold(body.len());
         }
     }
 }

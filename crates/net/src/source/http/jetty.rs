@@ -6,7 +6,7 @@ use millrace_config::Section;
 
 use crate::listener::{self, Listener};
 
-const DEFAULT_HEAD_BYTES: usize = 16 << 10;
+const DEFAULT_HEAD_BYTES: usize = 8 << 10;
 const LARGEST_HEAD_BYTES: usize = 1 << 20;
 
 /// Applies those that have a meaning here, and returns how large the head of a request may be.
