@@ -5,6 +5,7 @@ mod mock;
 mod pki;
 mod scratch;
 mod server;
+mod tool;
 
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ pub use pki::Pki;
 pub use rustix::process::Signal;
 pub use scratch::Scratch;
 pub use server::Server;
+pub use tool::has_programs;
 
 /// Long enough for a busy machine. Only a test that fails waits it out.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,0 +1,4 @@
+//! Stores that `keytool` and `openssl` make, and handshakes between the ends that load them.
+
+mod formats;
+mod handshakes;
