@@ -94,6 +94,11 @@ impl Allowance {
         }
     }
 
+    /// Waits until the connection may take more bytes.
+    pub async fn room(&self) {
+        self.reserve(self.held()).await;
+    }
+
     /// Waits until the connection may grow to hold this many bytes, and records that it does.
     pub async fn reserve(&self, bytes: usize) {
         let pool = &self.pool;
@@ -112,7 +117,7 @@ impl Allowance {
         }
     }
 
-    /// How much to read, after [`Self::reserve`].
+    /// How much to read, after [`Self::room`].
     pub(super) fn next_read(&self) -> usize {
         let shared = if self.overdraws.get() { LARGEST_READ } else { self.pool.free() };
         shared.clamp(OWN_BYTES, LARGEST_READ)

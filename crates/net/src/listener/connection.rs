@@ -80,7 +80,7 @@ impl Connection {
             self.consumed = 0;
         }
         self.allowance.hold(self.held());
-        self.allowance.reserve(self.held()).await;
+        self.allowance.room().await;
         if self.allowance.pool.context.stop.is_cancelled() && self.left_after_stop.is_none() {
             self.left_after_stop = Some(self.unread_bytes() + LAST_BYTES);
         }
