@@ -28,6 +28,9 @@ test:
 chaos:
 	CHAOS_KILLS=$(CHAOS_KILLS) integration/opensearch.sh with $(CARGO) test --locked -p millrace --test chaos -- --test-threads 5
 
+bench: build
+	$(CARGO) run --release --locked -p millrace-bench -- $(TARGET)/release/millrace $(ONLY)
+
 lint:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings

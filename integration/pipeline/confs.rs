@@ -134,3 +134,35 @@ fn a_local_time_in_a_daylight_saving_gap_stops_nothing() {
     let events = pipeline.run("preview -f flume.conf --events -Duser.timezone=CST").json_lines();
     assert_eq!((events.len(), &events[1]["headers"]["timestamp"]), (2, &json!("1615710600000")));
 }
+
+#[test]
+#[cfg(all(feature = "hdfs", feature = "kafka"))]
+fn confs_from_public_repositories_get_their_verdicts() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/real-confs");
+    let Ok(index) = std::fs::read_to_string(folder.join("index.tsv")) else {
+        return millrace_test_support::say_skipped("../shared/real-confs is not there");
+    };
+    let (pipeline, mut wrong) = (Pipeline::new(""), Vec::new());
+    for row in index.lines().skip(1) {
+        let [file, verdict, needs, ..] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let ran = crate::Ran::from(pipeline.command().arg("check").arg(folder.join(file)).output().unwrap());
+        // A class that is nested in a refused component may go unnamed.
+        let is_named = |class: &str| ran.out.contains(&format!("names `{class}`")) || is_nested_in_a_refusal(class, &folder.join(file), &ran.out);
+        let is_right = match verdict {
+            "runs" => ran.code == Some(0),
+            "unsupported" => ran.code == Some(1) && needs.split([' ', ',']).all(is_named),
+            _ => matches!(ran.code, Some(0 | 1)),
+        };
+        wrong.extend((!is_right).then_some(file));
+    }
+    assert!(wrong.is_empty(), "{wrong:?}");
+}
+
+#[cfg(all(feature = "hdfs", feature = "kafka"))]
+fn is_nested_in_a_refusal(class: &str, file: &std::path::Path, report: &str) -> bool {
+    let text = String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned();
+    text.lines().filter(|line| line.contains(class)).any(|line| {
+        let component: Vec<&str> = line.trim().split('.').take(3).collect();
+        report.contains(&format!("`{}.type` names", component.join(".")))
+    })
+}

@@ -115,3 +115,33 @@ impl<'a> Input<'a> {
         Some(self.numbers(count)?.map(Span::from_bits).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::event::{Event, Events, Rows};
+
+    fn any_events(rng: &mut fastrand::Rng) -> Events {
+        let mut rows = Rows::default();
+        for _ in 0..rng.usize(1..6) {
+            let headers = (0..rng.u8(..3)).map(|_| (rng.char('a'..='c').to_string(), rng.char(..).to_string())).collect();
+            rows.push_event(&Event { headers, body: (0..rng.u8(..4)).map(|_| rng.u8(..)).collect() });
+        }
+        rows.finish().remove(0)
+    }
+
+    #[test]
+    fn a_batch_survives_encoding_and_a_damaged_one_is_refused_or_safe_to_read() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let (events, mut payload) = (any_events(&mut rng), Vec::new());
+            events.encode(&mut payload);
+            assert_eq!(Events::decode(&payload).as_ref(), Some(&events));
+            assert_eq!(Events::decode(&payload[..rng.usize(..payload.len())]), None);
+            let at = rng.usize(..payload.len());
+            payload[at] = rng.u8(..);
+            if let Some(damaged) = Events::decode(&payload) {
+                assert_eq!((0..damaged.len()).map(|row| damaged.event(row)).collect::<Vec<_>>().len(), events.len());
+            }
+        }
+    }
+}
