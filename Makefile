@@ -23,7 +23,7 @@ endif
 
 test:
 	$(CARGO) test --locked --workspace --no-run
-	integration/opensearch.sh with $(CARGO) test --locked --workspace --no-fail-fast
+	integration/opensearch.sh with integration/hdfs.sh with $(CARGO) test --locked --workspace --no-fail-fast
 
 chaos:
 	CHAOS_KILLS=$(CHAOS_KILLS) integration/opensearch.sh with $(CARGO) test --locked -p millrace --test chaos -- --test-threads 5

@@ -130,7 +130,9 @@ fn a_second_agent_on_the_same_folders_is_refused_and_told_who_holds_them() {
 
 #[test]
 fn a_flume_that_is_still_running_is_named() {
-    if !millrace_test_support::has_jdk() { return; }
+    if !millrace_test_support::has_jdk() {
+        return;
+    }
     let pipeline = Pipeline::new(&format!("{SPOOLDIR}{FILE_CHANNEL}"));
     pipeline.scratch.create_folder("data");
     pipeline.scratch.write(

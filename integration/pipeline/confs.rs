@@ -138,16 +138,24 @@ fn a_local_time_in_a_daylight_saving_gap_stops_nothing() {
 #[test]
 #[cfg(all(feature = "hdfs", feature = "kafka"))]
 fn confs_from_public_repositories_get_their_verdicts() {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/real-confs");
+    let folder =
+        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/real-confs");
     let Ok(index) = std::fs::read_to_string(folder.join("index.tsv")) else {
         return millrace_test_support::say_skipped("../shared/real-confs is not there");
     };
     let (pipeline, mut wrong) = (Pipeline::new(""), Vec::new());
     for row in index.lines().skip(1) {
-        let [file, verdict, needs, ..] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
-        let ran = crate::Ran::from(pipeline.command().arg("check").arg(folder.join(file)).output().unwrap());
+        let [file, verdict, needs, ..] = row.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
+        let ran = crate::Ran::from(
+            pipeline.command().arg("check").arg(folder.join(file)).output().unwrap(),
+        );
         // A class that is nested in a refused component may go unnamed.
-        let is_named = |class: &str| ran.out.contains(&format!("names `{class}`")) || is_nested_in_a_refusal(class, &folder.join(file), &ran.out);
+        let is_named = |class: &str| {
+            ran.out.contains(&format!("names `{class}`"))
+                || is_nested_in_a_refusal(class, &folder.join(file), &ran.out)
+        };
         let is_right = match verdict {
             "runs" => ran.code == Some(0),
             "unsupported" => ran.code == Some(1) && needs.split([' ', ',']).all(is_named),

@@ -209,34 +209,77 @@ mod tests {
     fn describe(text: &str) -> String {
         let points = |text: &str| format!("{:?}", text.chars().map(u32::from).collect::<Vec<_>>());
         let lines = syntax::logical_lines(text);
-        let pairs: Option<BTreeMap<_, _>> = lines.iter().map(|(_, line)| syntax::key_and_value(line)).collect();
+        let pairs: Option<BTreeMap<_, _>> =
+            lines.iter().map(|(_, line)| syntax::key_and_value(line)).collect();
         let Some(pairs) = pairs else { return "refused".to_owned() };
-        let shown: BTreeSet<String> = pairs.iter().map(|(key, value)| points(key) + &points(value)).collect();
+        let shown: BTreeSet<String> =
+            pairs.iter().map(|(key, value)| points(key) + &points(value)).collect();
         shown.into_iter().collect::<Vec<_>>().join(" ")
     }
 
     #[test]
     fn random_files_are_read_as_java_reads_them() {
-        if !millrace_test_support::has_jdk() { return; }
-        let pieces = ["a", "b.c", "é", " ", "\t", "=", ":", "\nk", "\r\nk", "\rk", "\\\n  x", "\\\\", "\\t", "\\d", "\\=", "\\ ", "\n# c:\\users\nk", "#", "!", "\\u0041", "\\uD83D\\uDE00"];
+        if !millrace_test_support::has_jdk() {
+            return;
+        }
+        let pieces = [
+            "a",
+            "b.c",
+            "é",
+            " ",
+            "\t",
+            "=",
+            ":",
+            "\nk",
+            "\r\nk",
+            "\rk",
+            "\\\n  x",
+            "\\\\",
+            "\\t",
+            "\\d",
+            "\\=",
+            "\\ ",
+            "\n# c:\\users\nk",
+            "#",
+            "!",
+            "\\u0041",
+            "\\uD83D\\uDE00",
+        ];
         let (folder, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
-        let mut any_text = || (0..rng.usize(..12)).fold("k".to_owned(), |text, _| text + pieces[rng.usize(..pieces.len())]);
+        let mut any_text = || {
+            (0..rng.usize(..12))
+                .fold("k".to_owned(), |text, _| text + pieces[rng.usize(..pieces.len())])
+        };
         let texts: Vec<String> = (0..500).map(|_| any_text()).collect();
         for (number, text) in texts.iter().enumerate() {
             std::fs::write(folder.path().join(number.to_string()), text).unwrap();
         }
         std::fs::write(folder.path().join("Load.java"), LOADER).unwrap();
-        let java = Command::new("java").arg("Load.java").arg(".").current_dir(&folder).output().expect("a JDK");
+        let java = Command::new("java")
+            .arg("Load.java")
+            .arg(".")
+            .current_dir(&folder)
+            .output()
+            .expect("a JDK");
         let expected = String::from_utf8(java.stdout).unwrap();
-        assert_eq!(expected.lines().count(), texts.len(), "{}", String::from_utf8_lossy(&java.stderr));
-        texts.iter().zip(expected.lines()).for_each(|(text, expected)| assert_eq!(describe(text), expected, "{text:?}"));
+        assert_eq!(
+            expected.lines().count(),
+            texts.len(),
+            "{}",
+            String::from_utf8_lossy(&java.stderr)
+        );
+        texts
+            .iter()
+            .zip(expected.lines())
+            .for_each(|(text, expected)| assert_eq!(describe(text), expected, "{text:?}"));
     }
 
     #[test]
     fn lookups_resolve_and_a_bomb_is_refused() {
         let mut environment = Environment::default();
         environment.variables.insert("HOST".into(), "h".into());
-        let bomb: String = (0..30).map(|level| format!("b{level} = ${{b{0}}}${{b{0}}}\n", level + 1)).collect();
+        let bomb: String =
+            (0..30).map(|level| format!("b{level} = ${{b{0}}}${{b{0}}}\n", level + 1)).collect();
         let text = format!("a = ${{env:HOST}}:${{sys:port:-9}} $${{a}} ${{none}}\n{bomb}");
         let properties = Properties::parse(&[("test", text)], &environment).ok().unwrap();
         assert_eq!(properties.get("a").unwrap().1.value, "h:9 ${a} ${none}");

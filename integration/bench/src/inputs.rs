@@ -7,8 +7,20 @@ use std::path::Path;
 use fastrand::Rng;
 
 const POOL: usize = 5000;
-const WORDS: [&str; 10] = ["block", "received", "from", "client", "slow", "mirror", "\"quoted\"", "path=/data/1", "done,", "retry"];
-const CHINESE: [&str; 6] = ["用户登录成功", "订单已经创建，", "支付超时", "正在重试", "数据库连接池", "请求参数错误。"];
+const WORDS: [&str; 10] = [
+    "block",
+    "received",
+    "from",
+    "client",
+    "slow",
+    "mirror",
+    "\"quoted\"",
+    "path=/data/1",
+    "done,",
+    "retry",
+];
+const CHINESE: [&str; 6] =
+    ["用户登录成功", "订单已经创建，", "支付超时", "正在重试", "数据库连接池", "请求参数错误。"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Text {
@@ -29,11 +41,17 @@ pub enum Text {
 
 impl Text {
     fn event(self, rng: &mut Rng) -> Vec<u8> {
-        let time = format!("2027-01-04 09:{:02}:{:02},{:03}", rng.u8(..60), rng.u8(..60), rng.u16(..1000));
+        let time =
+            format!("2027-01-04 09:{:02}:{:02},{:03}", rng.u8(..60), rng.u8(..60), rng.u16(..1000));
         let level = ["INFO", "INFO", "INFO", "WARN", "ERROR"][rng.usize(..5)];
         let (id, part) = (rng.u64(..), rng.u8(..4));
-        let mut words = |list: &[&str], count: usize| (0..count).map(|_| list[rng.usize(..list.len())]).collect::<Vec<_>>().join(" ");
-        let line = format!("{time} {level} org.example.store.node{part}.DataNode: {} blk_{id}", words(&WORDS, 12));
+        let mut words = |list: &[&str], count: usize| {
+            (0..count).map(|_| list[rng.usize(..list.len())]).collect::<Vec<_>>().join(" ")
+        };
+        let line = format!(
+            "{time} {level} org.example.store.node{part}.DataNode: {} blk_{id}",
+            words(&WORDS, 12)
+        );
         let text = match self {
             Self::Records if id % 50 == 0 => line + &"\n\tat org.example.store.Receiver.run(Receiver.java:501)".repeat(10),
             Self::Records | Self::Lines => line,
@@ -50,14 +68,19 @@ impl Text {
             Self::Documents => serde_json::json!({"_index": "log", "_source": {"@message": line, "level": level}}).to_string(),
             Self::Conf => include_str!("../../../conf-examples/hadoop-datanode.conf").to_owned(),
         } + "\n";
-        if self == Self::Gbk { encoding_rs::GBK.encode(&text).0.into_owned() } else { text.into_bytes() }
+        if self == Self::Gbk {
+            encoding_rs::GBK.encode(&text).0.into_owned()
+        } else {
+            text.into_bytes()
+        }
     }
 }
 
 /// Writes `a.log`, or with more `files` `0.log` and so on. Returns the events and their bytes.
 pub fn write(folder: &Path, text: Text, bytes: u64, files: u64, seed: u64) -> (u64, u64) {
     let mut rng = Rng::with_seed(seed);
-    let pool: Vec<Vec<u8>> = (0..if text == Text::Long { 50 } else { POOL }).map(|_| text.event(&mut rng)).collect();
+    let pool: Vec<Vec<u8>> =
+        (0..if text == Text::Long { 50 } else { POOL }).map(|_| text.event(&mut rng)).collect();
     let (mut events, mut written) = (0, 0);
     for number in 0..files {
         let name = if files == 1 { "a.log".to_owned() } else { format!("{number}.log") };

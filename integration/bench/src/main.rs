@@ -25,19 +25,24 @@ fn main() {
     let (bytes, seed) = (setting("BENCH_MB", 20) * 1_000_000, setting("BENCH_SEED", 1));
     let mut workloads = workloads::all();
     workloads.retain(|workload| {
-        names.is_empty() || workload.name == "datanode" || names.iter().any(|name| workload.name.contains(name))
+        names.is_empty()
+            || workload.name == "datanode"
+            || names.iter().any(|name| workload.name.contains(name))
     });
 
     let moving = measure::cost_of_moving(bytes * GROWTH, seed);
     let mut rows: Vec<(&str, Figures, Figures)> = Vec::new();
     for workload in &workloads {
         eprintln!("{}", workload.name);
-        let [small, large] = [bytes, bytes * GROWTH].map(|bytes| measure::run(&binary, workload, bytes, seed));
+        let [small, large] =
+            [bytes, bytes * GROWTH].map(|bytes| measure::run(&binary, workload, bytes, seed));
         rows.push((workload.name, small, large));
     }
     let reference = rows[0].2.nanos_per_byte();
     rows.sort_by(|a, b| b.2.nanos_per_byte().total_cmp(&a.2.nanos_per_byte()));
-    println!("| Workload | Cost / moving the bytes | Cost / datanode | Cost at 10x / at 1x | Million events per CPU-second | MB/s | Peak MiB |");
+    println!(
+        "| Workload | Cost / moving the bytes | Cost / datanode | Cost at 10x / at 1x | Million events per CPU-second | MB/s | Peak MiB |"
+    );
     println!("|---|---|---|---|---|---|---|");
     for (name, small, large) in &rows {
         let cost = large.nanos_per_byte();

@@ -57,8 +57,12 @@ impl Process {
     }
 
     fn memory_mib(&self, field: &str) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id())).unwrap_or_default();
-        let kib = status.split(field).nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.0.id())).unwrap_or_default();
+        let kib = status
+            .split(field)
+            .nth(1)
+            .and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
         kib.unwrap_or(0.0) / 1024.0
     }
 }
@@ -81,8 +85,13 @@ impl<'a> Bench<'a> {
         ["in", "out"].into_iter().for_each(|folder| scratch.create_folder(folder));
         scratch.write("ca.pem", pki.authority_pem());
         let delay = Duration::from_millis(if workload.kind == Kind::Distant { 50 } else { 0 });
-        let server = Server::start(delay, workload.keys.contains("https").then(|| pki.server("localhost", false)));
-        let [port, monitor_port] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|free| free.local_addr().unwrap().port());
+        let server = Server::start(
+            delay,
+            workload.keys.contains("https").then(|| pki.server("localhost", false)),
+        );
+        let [port, monitor_port] = [(); 2]
+            .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
+            .map(|free| free.local_addr().unwrap().port());
         Self { binary, scratch, server, port, monitor_port }
     }
 
@@ -94,26 +103,50 @@ impl<'a> Bench<'a> {
             line => format!("{line}\n"),
         };
         let conf: String = BASE.lines().chain(keys.lines()).map(full).collect();
-        let conf = conf.replace("@SERVER@", &self.server.port.to_string()).replace("@PORT@", &self.port.to_string());
-        self.scratch.write("flume.conf", conf.replace("@DIR@", self.scratch.root().to_str().unwrap()));
+        let conf = conf
+            .replace("@SERVER@", &self.server.port.to_string())
+            .replace("@PORT@", &self.port.to_string());
+        self.scratch
+            .write("flume.conf", conf.replace("@DIR@", self.scratch.root().to_str().unwrap()));
         let mut command = Command::new(self.binary);
-        command.args(words.split(' ')).current_dir(self.scratch.root()).env("HOME", self.scratch.root());
-        Process(command.stdout(Stdio::null()).stderr(File::create(self.scratch.path("log")).unwrap()).spawn().unwrap())
+        command
+            .args(words.split(' '))
+            .current_dir(self.scratch.root())
+            .env("HOME", self.scratch.root());
+        Process(
+            command
+                .stdout(Stdio::null())
+                .stderr(File::create(self.scratch.path("log")).unwrap())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     /// Runs an agent until a counter of Flume's `/metrics` reaches the number of events.
     fn run_agent(&self, keys: &str, kind: Kind, counter: &str, figures: &mut Figures) {
         let (port, started) = (self.monitor_port, Instant::now());
-        let mut agent = self.start(keys, &format!("agent -f flume.conf -Dflume.monitoring.type=http -Dflume.monitoring.port={port}"));
+        let mut agent = self.start(
+            keys,
+            &format!(
+                "agent -f flume.conf -Dflume.monitoring.type=http -Dflume.monitoring.port={port}"
+            ),
+        );
         if matches!(kind, Kind::Stream | Kind::Posts) {
             self.send(kind);
         }
         let (mut count, mut moved) = (0, Instant::now());
         while count < figures.events {
             let is_well = agent.0.try_wait().unwrap().is_none() && moved.elapsed() < STALL;
-            assert!(is_well, "{count} of {} events: {}", figures.events, self.scratch.read("log").chars().take(4000).collect::<String>());
+            assert!(
+                is_well,
+                "{count} of {} events: {}",
+                figures.events,
+                self.scratch.read("log").chars().take(4000).collect::<String>()
+            );
             std::thread::sleep(Duration::from_millis(20));
-            let now = metrics(port).ok().and_then(|metrics| metrics.pointer(counter)?.as_str()?.parse().ok());
+            let now = metrics(port)
+                .ok()
+                .and_then(|metrics| metrics.pointer(counter)?.as_str()?.parse().ok());
             if let Some(now) = now.filter(|now| *now > count) {
                 (count, moved) = (now, Instant::now());
             }
@@ -129,17 +162,28 @@ impl<'a> Bench<'a> {
             socket = TcpStream::connect(("127.0.0.1", self.port)).ok();
             socket.is_some()
         });
-        let (mut socket, mut input) = (BufReader::new(socket.unwrap()), File::open(self.scratch.path("in/a.log")).unwrap());
+        let (mut socket, mut input) =
+            (BufReader::new(socket.unwrap()), File::open(self.scratch.path("in/a.log")).unwrap());
         if kind == Kind::Stream {
-            return drop(io::copy(&mut input, socket.get_mut()).unwrap());
+            io::copy(&mut input, socket.get_mut()).unwrap();
+            return;
         }
         let mut lines = BufReader::new(input).lines().map(Result::unwrap).peekable();
         while lines.peek().is_some() {
-            let events: Value = lines.by_ref().take(1000).map(|line| json!({"headers": {"a": "b"}, "body": line})).collect();
+            let events: Value = lines
+                .by_ref()
+                .take(1000)
+                .map(|line| json!({"headers": {"a": "b"}, "body": line}))
+                .collect();
             let events = events.to_string();
-            let request = format!("POST / HTTP/1.1\r\nhost: bench\r\ncontent-length: {}\r\n\r\n{events}", events.len());
+            let request = format!(
+                "POST / HTTP/1.1\r\nhost: bench\r\ncontent-length: {}\r\n\r\n{events}",
+                events.len()
+            );
             socket.get_mut().write_all(request.as_bytes()).unwrap();
-            assert!(read_message(&mut socket, &mut Vec::new()).unwrap().starts_with("http/1.1 200"));
+            assert!(
+                read_message(&mut socket, &mut Vec::new()).unwrap().starts_with("http/1.1 200")
+            );
         }
     }
 
@@ -169,15 +213,26 @@ pub fn run(binary: &Path, workload: &Workload, bytes: u64, seed: u64) -> Figures
         Files::Fixed(count) => count,
         Files::OfBytes(size) => bytes.div_ceil(size),
     };
-    let (events, bytes) = inputs::write(&bench.scratch.path("in"), workload.text, bytes, files, seed);
+    let (events, bytes) =
+        inputs::write(&bench.scratch.path("in"), workload.text, bytes, files, seed);
     let mut figures = Figures { events, bytes, ..Figures::default() };
     match workload.kind {
         Kind::Command(words) => bench.run_command(&workload.keys, words, &mut figures),
         Kind::Backlog => {
-            bench.run_agent(&format!("{}\na1.sinks =", workload.keys), Kind::Agent, "/CHANNEL.c1/ChannelSize", &mut figures);
+            bench.run_agent(
+                &format!("{}\na1.sinks =", workload.keys),
+                Kind::Agent,
+                "/CHANNEL.c1/ChannelSize",
+                &mut figures,
+            );
             // The kill may have cut off the last commit.
             figures.events -= events / 100;
-            bench.run_agent(&format!("{}\na1.sources =", workload.keys), Kind::Agent, DELIVERED, &mut figures);
+            bench.run_agent(
+                &format!("{}\na1.sources =", workload.keys),
+                Kind::Agent,
+                DELIVERED,
+                &mut figures,
+            );
         }
         kind => bench.run_agent(&workload.keys, kind, DELIVERED, &mut figures),
     }
@@ -189,7 +244,9 @@ pub fn cost_of_moving(bytes: u64, seed: u64) -> f64 {
     let (scratch, listener) = (Scratch::default(), TcpListener::bind("127.0.0.1:0").unwrap());
     let (_, bytes) = inputs::write(scratch.root(), Text::Lines, bytes, 1, seed);
     let mut socket = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    std::thread::spawn(move || io::copy(&mut BufReader::with_capacity(1 << 18, listener.accept()?.0), &mut io::sink()));
+    std::thread::spawn(move || {
+        io::copy(&mut BufReader::with_capacity(1 << 18, listener.accept()?.0), &mut io::sink())
+    });
     let (mut file, mut buffer) = (File::open(scratch.path("a.log")).unwrap(), vec![0; 1 << 18]);
     let before = run_time(Path::new("/proc/thread-self"));
     while let length @ 1.. = file.read(&mut buffer).unwrap() {
@@ -214,9 +271,14 @@ pub fn start_and_idle(binary: &Path, workload: &Workload, seed: u64) -> String {
     std::thread::sleep(Duration::from_secs(2));
     let before = agent.cpu();
     std::thread::sleep(IDLE);
-    let (share, memory) = ((agent.cpu() - before).div_duration_f64(IDLE) * 100.0, agent.memory_mib("VmRSS:"));
+    let (share, memory) =
+        ((agent.cpu() - before).div_duration_f64(IDLE) * 100.0, agent.memory_mib("VmRSS:"));
     let appended = Instant::now();
-    bench.scratch.append("in/a.log", "2027-01-04 10:00:00,000 INFO a\n2027-01-04 10:00:00,001 INFO b\n");
+    bench
+        .scratch
+        .append("in/a.log", "2027-01-04 10:00:00,000 INFO a\n2027-01-04 10:00:00,001 INFO b\n");
     let latency = time_until(events + 1, appended);
-    format!("First document: {first} ms after the start. Idle: {memory:.1} MiB, {share:.3}% of a core. A new record: {latency} ms.")
+    format!(
+        "First document: {first} ms after the start. Idle: {memory:.1} MiB, {share:.3}% of a core. A new record: {latency} ms."
+    )
 }

@@ -16,14 +16,19 @@ pub struct Server {
 impl Server {
     pub fn start(delay: Duration, tls: Option<Arc<ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { port: listener.local_addr().unwrap().port(), documents: Arc::default() };
+        let server =
+            Self { port: listener.local_addr().unwrap().port(), documents: Arc::default() };
         let documents = Arc::clone(&server.documents);
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let (tls, documents) = (tls.clone(), Arc::clone(&documents));
                 socket.set_nodelay(true).unwrap();
                 std::thread::spawn(move || match tls {
-                    Some(tls) => serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket), delay, &documents),
+                    Some(tls) => serve(
+                        StreamOwned::new(ServerConnection::new(tls).unwrap(), socket),
+                        delay,
+                        &documents,
+                    ),
                     None => serve(socket, delay, &documents),
                 });
             }
@@ -41,7 +46,8 @@ pub fn read_message(stream: &mut impl BufRead, body: &mut Vec<u8>) -> io::Result
         }
     }
     head.make_ascii_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
+    let length =
+        head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
     body.resize(length.unwrap_or(0), 0);
     stream.read_exact(body).map(|()| head)
 }
@@ -58,7 +64,10 @@ fn serve(stream: impl Read + Write, delay: Duration, documents: &AtomicU64) -> i
         }
         let count = memchr::memchr_iter(b'\n', lines).count() / 2;
         let answer = match head.contains("_bulk") {
-            true => format!(r#"{{"errors":false,"items":[{}]}}"#, r#"{"index":{"status":201}},"#.repeat(count).trim_end_matches(',')),
+            true => format!(
+                r#"{{"errors":false,"items":[{}]}}"#,
+                r#"{"index":{"status":201}},"#.repeat(count).trim_end_matches(',')
+            ),
             false => r#"{"version":{"number":"8.15.0"}}"#.to_owned(),
         };
         std::thread::sleep(delay);

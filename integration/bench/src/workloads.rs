@@ -43,11 +43,14 @@ const HDFS: &str = "k1.type = hdfs\nk1.hdfs.path = file://@DIR@/out/%Y%m%d\nk1.h
 const NGINX: &str = r#"^(\\S+) (\\S+) (\\S+) \\[([^\\]]+)\\] "(\\S+) (\\S+) [^"]*" (\\d+) (\\d+) "([^"]*)" "([^"]*)""#;
 
 fn intercept(keys: &str) -> String {
-    keys.lines().fold("r1.interceptors = i\n".to_owned(), |all, key| format!("{all}r1.interceptors.i.{key}\n"))
+    keys.lines().fold("r1.interceptors = i\n".to_owned(), |all, key| {
+        format!("{all}r1.interceptors.i.{key}\n")
+    })
 }
 
 fn extract(regex: &str, names: &str) -> String {
-    let each: String = names.split(' ').map(|name| format!("\nserializers.{name}.name = {name}")).collect();
+    let each: String =
+        names.split(' ').map(|name| format!("\nserializers.{name}.name = {name}")).collect();
     intercept(&format!("type = regex_extractor\nregex = {regex}\nserializers = {names}{each}"))
 }
 
@@ -62,7 +65,12 @@ fn hop(protocol: &str) -> String {
 
 fn many_sources() -> String {
     let names: Vec<String> = (0..200).map(|number| format!("r{number}")).collect();
-    let keys = names.iter().map(|name| format!("{name}.type = exec\n{name}.command = tail -n +1 -F in/{}.log\n{name}.channels = c1\n", &name[1..]));
+    let keys = names.iter().map(|name| {
+        format!(
+            "{name}.type = exec\n{name}.command = tail -n +1 -F in/{}.log\n{name}.channels = c1\n",
+            &name[1..]
+        )
+    });
     format!("a1.sources = {}\n{}", names.join(" "), keys.collect::<String>())
 }
 
@@ -74,9 +82,19 @@ fn datanode() -> String {
 
 /// The first is the one that the others are compared with.
 pub fn all() -> Vec<Workload> {
-    let of = |name, text, keys: &str| Workload { name, text, keys: keys.to_owned(), files: Files::Fixed(1), kind: Kind::Agent, shrink: 1 };
+    let of = |name, text, keys: &str| Workload {
+        name,
+        text,
+        keys: keys.to_owned(),
+        files: Files::Fixed(1),
+        kind: Kind::Agent,
+        shrink: 1,
+    };
     let lines = |name, keys: &str| of(name, Text::Lines, keys);
-    let listener = |name, text, kind, keys: &str| Workload { kind, ..of(name, text, &format!("{LISTEN}{keys}")) };
+    let listener = |name, text, kind, keys: &str| Workload {
+        kind,
+        ..of(name, text, &format!("{LISTEN}{keys}"))
+    };
     let millis = "r1.interceptors.i.serializers.timestamp.type = org.apache.flume.interceptor.RegexExtractorInterceptorMillisSerializer
         r1.interceptors.i.serializers.timestamp.pattern = yyyy-MM-dd HH:mm:ss,SSS";
     let route = "a1.channels = c1 c2\na1.sinks = k1 k2\nr1.channels = c1 c2\nc2.type = memory\nc2.capacity = 100000\nc2.transactionCapacity = 1000\nk2.type = null\nk2.channel = c2
@@ -90,28 +108,69 @@ pub fn all() -> Vec<Workload> {
         of("Chinese in GBK", Text::Gbk, &format!("{SPOOL}r1.inputCharset = GBK")),
         of("JSON bodies", Text::Json, ""),
         of("nginx, ten groups", Text::Nginx, &extract(NGINX, "a b c d e f g h i j")),
-        lines("index from a header", &(extract(r"\\.(node\\d)", "part") + "k1.indexName = log-%{part}")),
+        lines(
+            "index from a header",
+            &(extract(r"\\.(node\\d)", "part") + "k1.indexName = log-%{part}"),
+        ),
         lines("exec on a pipe", "r1.type = exec\nr1.command = cat in/a.log"),
-        lines("spooldir, default sizes", &format!("{SPOOL}c1.capacity = 100\nc1.transactionCapacity = 100\nk1.batchSize = 100")),
-        of("spooldir, MULTILINE", Text::Records, &format!("{SPOOL}r1.deserializer = MULTILINE\nr1.deserializer.newLineStartPrefix = 2")),
-        of("spooldir, Docker", Text::Docker, &format!("{SPOOL}r1.deserializer = MULTILINE\nr1.deserializer.wrappedByDocker = true")),
+        lines(
+            "spooldir, default sizes",
+            &format!("{SPOOL}c1.capacity = 100\nc1.transactionCapacity = 100\nk1.batchSize = 100"),
+        ),
+        of(
+            "spooldir, MULTILINE",
+            Text::Records,
+            &format!("{SPOOL}r1.deserializer = MULTILINE\nr1.deserializer.newLineStartPrefix = 2"),
+        ),
+        of(
+            "spooldir, Docker",
+            Text::Docker,
+            &format!("{SPOOL}r1.deserializer = MULTILINE\nr1.deserializer.wrappedByDocker = true"),
+        ),
         Workload { files: Files::OfBytes(2000), ..lines("spooldir, 2 KB files", SPOOL) },
         Workload { files: Files::OfBytes(20_000), ..lines("taildir, 20 KB files", "") },
         Workload { files: Files::Fixed(200), ..lines("200 sources", &many_sources()) },
-        listener("netcat", Text::Lines, Kind::Stream, "r1.type = netcat\nr1.ack-every-event = false"),
+        listener(
+            "netcat",
+            Text::Lines,
+            Kind::Stream,
+            "r1.type = netcat\nr1.ack-every-event = false",
+        ),
         listener("syslogtcp", Text::Syslog, Kind::Stream, "r1.type = syslogtcp"),
-        listener("multiport_syslogtcp", Text::Syslog, Kind::Stream, "r1.type = multiport_syslogtcp\nr1.ports = @PORT@"),
+        listener(
+            "multiport_syslogtcp",
+            Text::Syslog,
+            Kind::Stream,
+            "r1.type = multiport_syslogtcp\nr1.ports = @PORT@",
+        ),
         listener("http source", Text::Lines, Kind::Posts, "r1.type = http"),
         lines("Avro hop, both ends", &hop("avro")),
         lines("Thrift hop, both ends", &hop("thrift")),
-        lines("regex_filter", &intercept("type = regex_filter\nregex = DEBUG|TRACE\nexcludeEvents = true")),
-        lines("search_replace", &intercept("type = search_replace\nsearchPattern = blk_(\\\\d{4})\\\\d+\nreplaceString = blk_$1")),
-        lines("remove_header", &(intercept("type = remove_header\nmatching = byte.*") + "r1.byteOffsetHeader = true")),
-        lines("UUID", &intercept("type = org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder")),
+        lines(
+            "regex_filter",
+            &intercept("type = regex_filter\nregex = DEBUG|TRACE\nexcludeEvents = true"),
+        ),
+        lines(
+            "search_replace",
+            &intercept(
+                "type = search_replace\nsearchPattern = blk_(\\\\d{4})\\\\d+\nreplaceString = blk_$1",
+            ),
+        ),
+        lines(
+            "remove_header",
+            &(intercept("type = remove_header\nmatching = byte.*") + "r1.byteOffsetHeader = true"),
+        ),
+        lines(
+            "UUID",
+            &intercept("type = org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder"),
+        ),
         lines("date to millis", &(extract("^(.{23})", "timestamp") + millis)),
         lines("multiplexing", &(extract("(INFO|WARN|ERROR)", "level") + route)),
         lines("file channel", FILE),
-        Workload { kind: Kind::Backlog, ..lines("file channel, backlog", &format!("{FILE}c1.capacity = 2000000000")) },
+        Workload {
+            kind: Kind::Backlog,
+            ..lines("file channel, backlog", &format!("{FILE}c1.capacity = 2000000000"))
+        },
         lines("spillable channel", &format!("{FILE}c1.type = spillablememory")),
         lines("dynamic serializer", "k1.serializer = dynamic\nr1.byteOffsetHeader = true"),
         lines("deduplicate", "k1.deduplicate = true"),
@@ -120,16 +179,42 @@ pub fn all() -> Vec<Workload> {
         Workload { kind: Kind::Distant, ..lines("a server 50 ms away", "") },
         lines("null sink", "k1.type = null"),
         Workload { shrink: 4, ..lines("logger sink", "k1.type = logger") },
-        Workload { shrink: 40, ..lines("http sink", "k1.type = http\nk1.endpoint = http://127.0.0.1:@SERVER@/\nk1.defaultRollback = false\nk1.defaultBackoff = false\nk1.defaultIncrementMetrics = true") },
+        Workload {
+            shrink: 40,
+            ..lines(
+                "http sink",
+                "k1.type = http\nk1.endpoint = http://127.0.0.1:@SERVER@/\nk1.defaultRollback = false\nk1.defaultBackoff = false\nk1.defaultIncrementMetrics = true",
+            )
+        },
         lines("file_roll, text", ROLL),
-        lines("file_roll, header_and_text", &format!("{ROLL}k1.sink.serializer = header_and_text\nr1.byteOffsetHeader = true")),
+        lines(
+            "file_roll, header_and_text",
+            &format!("{ROLL}k1.sink.serializer = header_and_text\nr1.byteOffsetHeader = true"),
+        ),
         lines("file_roll, avro_event", &format!("{ROLL}k1.sink.serializer = avro_event")),
         lines("hdfs on file://, text", &format!("{HDFS}k1.hdfs.fileType = DataStream")),
         lines("hdfs on file://, SequenceFile", HDFS),
-        lines("hdfs on file://, snappy", &format!("{HDFS}k1.hdfs.fileType = CompressedStream\nk1.hdfs.codeC = snappy")),
-        lines("hdfs on file://, gzip", &format!("{HDFS}k1.hdfs.fileType = CompressedStream\nk1.hdfs.codeC = gzip")),
-        Workload { kind: Kind::Command("preview -f flume.conf"), ..of("preview", Text::Records, &datanode()) },
-        Workload { kind: Kind::Command("compare in/a.log in/a.log"), ..of("compare", Text::Documents, "") },
-        Workload { kind: Kind::Command("check in"), files: Files::OfBytes(2000), shrink: 100, ..of("check", Text::Conf, "") },
+        lines(
+            "hdfs on file://, snappy",
+            &format!("{HDFS}k1.hdfs.fileType = CompressedStream\nk1.hdfs.codeC = snappy"),
+        ),
+        lines(
+            "hdfs on file://, gzip",
+            &format!("{HDFS}k1.hdfs.fileType = CompressedStream\nk1.hdfs.codeC = gzip"),
+        ),
+        Workload {
+            kind: Kind::Command("preview -f flume.conf"),
+            ..of("preview", Text::Records, &datanode())
+        },
+        Workload {
+            kind: Kind::Command("compare in/a.log in/a.log"),
+            ..of("compare", Text::Documents, "")
+        },
+        Workload {
+            kind: Kind::Command("check in"),
+            files: Files::OfBytes(2000),
+            shrink: 100,
+            ..of("check", Text::Conf, "")
+        },
     ]
 }

@@ -123,8 +123,13 @@ mod tests {
     fn any_events(rng: &mut fastrand::Rng) -> Events {
         let mut rows = Rows::default();
         for _ in 0..rng.usize(1..6) {
-            let headers = (0..rng.u8(..3)).map(|_| (rng.char('a'..='c').to_string(), rng.char(..).to_string())).collect();
-            rows.push_event(&Event { headers, body: (0..rng.u8(..4)).map(|_| rng.u8(..)).collect() });
+            let headers = (0..rng.u8(..3))
+                .map(|_| (rng.char('a'..='c').to_string(), rng.char(..).to_string()))
+                .collect();
+            rows.push_event(&Event {
+                headers,
+                body: (0..rng.u8(..4)).map(|_| rng.u8(..)).collect(),
+            });
         }
         rows.finish().remove(0)
     }
@@ -140,7 +145,10 @@ mod tests {
             let at = rng.usize(..payload.len());
             payload[at] = rng.u8(..);
             if let Some(damaged) = Events::decode(&payload) {
-                assert_eq!((0..damaged.len()).map(|row| damaged.event(row)).collect::<Vec<_>>().len(), events.len());
+                assert_eq!(
+                    (0..damaged.len()).map(|row| damaged.event(row)).collect::<Vec<_>>().len(),
+                    events.len()
+                );
             }
         }
     }
