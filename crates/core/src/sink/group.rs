@@ -118,6 +118,8 @@ struct Member {
 enum State {
     Working,
     RestingUntil(Instant),
+    /// Its rest is over, and so is its runner's own pause, which the others must not wait for.
+    Rested,
     /// It has taken one batch after a rest. The others go on meanwhile.
     OnTrial,
 }
@@ -139,11 +141,13 @@ impl Seat {
     pub(super) async fn take_in_turn<T>(&self, take: impl AsyncFn() -> T) -> T {
         loop {
             let changed = self.group.changed.notified();
-            let (is_mine, next_change) = self.standing();
+            let (is_mine, rest_end) = self.standing();
             tokio::select! {
                 biased;
                 () = changed => {}
-                () = sleep_until(next_change.unwrap_or_else(Instant::now)), if next_change.is_some() => {}
+                () = sleep_until(rest_end.unwrap_or_else(Instant::now)), if rest_end.is_some() => {
+                    self.enter(State::Rested);
+                }
                 taken = take(), if is_mine => {
                     self.pass_turn();
                     return taken;
@@ -167,22 +171,24 @@ impl Seat {
         self.group.changed.notify_waiters();
     }
 
-    /// When no sink works, all may try as often as their runners allow.
+    /// Whether it is this sink's turn, and when its rest ends. When no sink works, all may try as
+    /// often as their runners allow.
     fn standing(&self) -> (bool, Option<Instant>) {
-        let (turns, now) = (lock(&self.group.turns), Instant::now());
-        let rest_end = |member: &Member| match member.state {
-            State::RestingUntil(moment) if moment > now => Some(moment),
+        let turns = lock(&self.group.turns);
+        let count = turns.members.len();
+        let ready = (0..count)
+            .map(|step| (turns.next + step) % count)
+            .find(|place| matches!(turns.members[*place].state, State::Working | State::Rested));
+        let rest_end = match turns.members[self.place].state {
+            State::RestingUntil(moment) => Some(moment),
             _ => None,
         };
-        let count = turns.members.len();
-        let ready = (0..count).map(|step| (turns.next + step) % count).find(|place| {
-            let member = &turns.members[*place];
-            member.state != State::OnTrial && rest_end(member).is_none()
-        });
-        (
-            ready.is_none_or(|place| place == self.place),
-            turns.members.iter().filter_map(rest_end).min(),
-        )
+        (ready.is_none_or(|place| place == self.place), rest_end)
+    }
+
+    fn enter(&self, state: State) {
+        lock(&self.group.turns).members[self.place].state = state;
+        self.group.changed.notify_waiters();
     }
 
     fn pass_turn(&self) {
@@ -201,8 +207,7 @@ impl Seat {
 
     /// For a sink that cannot be opened, or has stopped.
     pub fn step_aside(&self) {
-        lock(&self.group.turns).members[self.place].state = State::OnTrial;
-        self.group.changed.notify_waiters();
+        self.enter(State::OnTrial);
     }
 
     pub(super) fn sit_down(&self) {
@@ -233,6 +238,15 @@ mod tests {
         assert_eq!(whose_turn(&seats), "c");
         seats[0].1.report(true);
         assert_eq!(whose_turn(&seats), "b");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_rested_sink_gets_no_turn_until_it_asks_for_one() {
+        let seats = seats(Order::Priority(Vec::new()));
+        seats[0].1.report(false);
+        tokio::time::sleep(FIRST_PENALTY * 2).await;
+        assert_eq!(whose_turn(&seats), "b");
+        assert_eq!(seats[0].1.take_in_turn(async || whose_turn(&seats)).await, "a");
     }
 
     #[tokio::test(start_paused = true)]
