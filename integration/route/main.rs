@@ -1,5 +1,6 @@
-//! Channel selectors, in the real binary: an HTTP source feeds three channels, each with its mock.
+//! Routing, in the real binary. For selectors, an HTTP source feeds three channels, each with its mock.
 
+mod groups;
 #[allow(dead_code, reason = "only its conf lines and its client are needed here")]
 #[path = "../net/rig.rs"]
 mod rig;
@@ -39,7 +40,7 @@ impl Router {
     /// One event fills `c2`, whose destination refuses everything until it is healed.
     fn start_with_c2_blocked(selector: &str) -> Self {
         let small = keys_of("channels.c2", "capacity = 1\ntransactionCapacity = 1\nkeep-alive = 0");
-        let router = Self::start(&format!("{selector}\n{small}"));
+        let router = Self::start(&format!("{small}\n{selector}"));
         router.mocks[2].on_bulk(|_| Reply::Raw(503, String::new()));
         router
     }
@@ -82,6 +83,13 @@ fn a_full_optional_channel_drops_and_holds_up_no_other() {
     assert_eq!([router.send("a"), router.send("b"), router.send("c")], ["200"; 3]);
     router.agent.wait_for_log("the optional channel c2 is full");
     assert_eq!(router.delivered(), ["abc", "abc", "a"]);
+}
+
+#[test]
+fn the_wait_for_an_optional_channel_ends_in_a_drop_and_not_in_a_refusal() {
+    let router = Router::start_with_c2_blocked("optional = c2\na1.channels.c2.keep-alive = 3");
+    assert_eq!([router.send("a"), router.send(&"b".repeat(2000))], ["200"; 2]);
+    assert_eq!(router.delivered().map(|letters| letters.len()), [2001, 2001, 1]);
 }
 
 #[test]

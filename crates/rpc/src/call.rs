@@ -1,18 +1,15 @@
 //! What a call and its reply mean, in either protocol.
 
-use millrace_core::event::{Events, Rows};
+use millrace_core::event::Events;
 
 use crate::frames::{Frame, Framing};
-use crate::wire::{Decoded, Malformed};
+use crate::wire::Malformed;
 
 pub(crate) const APPEND: &[u8] = b"append";
 pub(crate) const APPEND_BATCH: &[u8] = b"appendBatch";
 pub(crate) const UNKNOWN_METHOD: Malformed =
     Malformed("it calls something other than `append` or `appendBatch`");
 
-const MOST_EVENTS: usize = 1 << 22;
-/// What the events of a call may take in memory, beyond a few times its own size.
-const SPARE_WEIGHT: usize = 64 << 20;
 const LONGEST_QUOTE: usize = 300;
 
 /// The receiving end of one connection.
@@ -76,36 +73,5 @@ impl Reply {
     pub(crate) fn of_error(message: &[u8]) -> Self {
         let quote = String::from_utf8_lossy(&message[..message.len().min(LONGEST_QUOTE)]);
         Self::Refused(format!("it answered with an error: {quote:?}"))
-    }
-}
-
-/// The events of one call, within bounds that its size alone does not set.
-pub(crate) struct Gathered {
-    rows: Rows,
-    count: usize,
-    most_weight: usize,
-}
-
-impl Gathered {
-    pub fn new(call_bytes: usize) -> Self {
-        let most_weight = call_bytes.saturating_mul(4).saturating_add(SPARE_WEIGHT);
-        Self { rows: Rows::default(), count: 0, most_weight }
-    }
-
-    /// Where one more event goes.
-    #[inline]
-    pub fn next(&mut self) -> Decoded<&mut Rows> {
-        self.count += 1;
-        if self.count > MOST_EVENTS {
-            return Err(Malformed("it holds more than 4,194,304 events"));
-        }
-        if self.rows.finished_weight() > self.most_weight {
-            return Err(Malformed("its events have too many different header names"));
-        }
-        Ok(&mut self.rows)
-    }
-
-    pub fn finish(self) -> Vec<Events> {
-        self.rows.finish()
     }
 }

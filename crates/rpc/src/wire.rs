@@ -2,13 +2,18 @@
 
 use std::borrow::Cow;
 
-/// More than any real event has. It bounds the memory that decoding one event takes.
-const MOST_HEADERS: usize = 1 << 16;
+use millrace_net::decode::gathered::{Excess, add_header};
 
 /// Why bytes could not be decoded. It never quotes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Malformed(pub(crate) &'static str);
+
+impl From<Excess> for Malformed {
+    fn from(Excess(cause): Excess) -> Self {
+        Self(cause)
+    }
+}
 
 pub(crate) type Decoded<T> = Result<T, Malformed>;
 
@@ -83,11 +88,7 @@ pub(crate) struct Headers<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 impl<'a> Headers<'a> {
     #[inline]
     pub fn push(&mut self, name: &'a [u8], value: &'a [u8]) -> Decoded<()> {
-        if self.0.len() == MOST_HEADERS {
-            return Err(Malformed("an event has more than 65,536 headers"));
-        }
-        self.0.push((text(name), text(value)));
-        Ok(())
+        Ok(add_header(&mut self.0, (text(name), text(value)))?)
     }
 
     #[inline]

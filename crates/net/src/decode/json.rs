@@ -5,7 +5,9 @@
 
 use std::borrow::Cow;
 
-use millrace_core::event::{Events, Rows};
+use millrace_core::event::Events;
+
+use super::gathered::{Excess, Gathered, add_header};
 
 /// Only a field that is skipped can nest.
 const DEEPEST: usize = 255;
@@ -18,11 +20,12 @@ pub(super) enum Fault {
     Syntax(&'static str, usize),
     /// The input is empty, or has `null` for the array or for an event.
     Null,
+    TooLarge(Excess),
 }
 
 pub(super) fn events(text: &str) -> Result<Vec<Events>> {
     let mut reader = Reader { text, place: if text.starts_with('\u{feff}') { 3 } else { 0 } };
-    let (mut rows, mut headers) = (Rows::default(), Vec::new());
+    let (mut gathered, mut headers) = (Gathered::new(text.len()), Vec::new());
     reader.peek();
     reader.place += if reader.rest().starts_with(")]}'\n") { 5 } else { 0 };
     let mut has_null = reader.peek().is_none() || reader.null();
@@ -32,7 +35,10 @@ pub(super) fn events(text: &str) -> Result<Vec<Events>> {
                 has_null = true;
             } else {
                 let body = reader.event(&mut headers)?;
-                rows.push(headers.drain(..), body.as_bytes());
+                gathered
+                    .one_more()
+                    .map_err(Fault::TooLarge)?
+                    .push(headers.drain(..), body.as_bytes());
             }
             Ok(())
         })?;
@@ -40,7 +46,7 @@ pub(super) fn events(text: &str) -> Result<Vec<Events>> {
     match reader.peek() {
         Some(_) => reader.fail("nothing after the array"),
         None if has_null => Err(Fault::Null),
-        None => Ok(rows.finish()),
+        None => Ok(gathered.finish()),
     }
 }
 
@@ -63,8 +69,9 @@ impl<'a> Reader<'a> {
     /// An object, or an array of pairs. A header that is null is left out.
     fn headers(&mut self, headers: &mut Vec<Header<'a>>) -> Result<()> {
         headers.clear();
-        let mut add = |reader: &mut Self, name| {
-            reader.value().map(|value| headers.extend(value.map(|value| (name, value))))
+        let mut add = |reader: &mut Self, name| match reader.value()? {
+            Some(value) => add_header(headers, (name, value)).map_err(Fault::TooLarge),
+            None => Ok(()),
         };
         match self.peek() {
             Some(b'{') => self.object(add),

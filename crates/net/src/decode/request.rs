@@ -7,6 +7,7 @@ use hyper::StatusCode;
 use millrace_core::event::{Events, Rows};
 use millrace_java::{Charset, Malformed};
 
+use super::gathered::Excess;
 use super::json::{self, Fault};
 
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -143,6 +144,9 @@ fn json_events(request: &Request<'_>) -> Result<Vec<Events>, Refusal> {
     };
     let mut batches = json::events(&text).map_err(|fault| match fault {
         Fault::Null => Refusal::unusable("the array of events, or an event in it, is missing"),
+        Fault::TooLarge(Excess(cause)) => {
+            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is refused: {cause}"))
+        }
         Fault::Syntax(expected, offset) => Refusal::new(
             StatusCode::BAD_REQUEST,
             format!("the body is not a JSON array of events: expected {expected} at byte {offset}"),

@@ -11,6 +11,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use millrace_core::Context;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -54,6 +55,11 @@ impl Pool {
 
     pub(super) fn ask_for_a_place(&self) {
         self.place_wanted.notify_one();
+    }
+
+    /// A request that nobody has heard would close the next connection to fall silent.
+    pub(super) fn stop_asking_for_a_place(&self) {
+        self.place_wanted.notified().now_or_never();
     }
 
     fn free(&self) -> usize {

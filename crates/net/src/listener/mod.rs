@@ -5,6 +5,7 @@
 
 mod allowance;
 mod connection;
+mod intake;
 mod limits;
 pub(crate) mod socket;
 
@@ -25,6 +26,7 @@ use tokio::time::timeout;
 pub use self::allowance::Allowance;
 use self::allowance::Pool;
 pub use self::connection::Connection;
+pub use self::intake::Intake;
 pub use self::limits::Limits;
 
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(30);
@@ -85,6 +87,7 @@ impl Listener {
                         pool.ask_for_a_place();
                         let _ = timeout(SHORT_PAUSE, tasks.join_next()).await;
                     }
+                    pool.stop_asking_for_a_place();
                     start(socket, peer, &mut tasks);
                 }
                 Err(cause) => {

@@ -45,6 +45,16 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
+fn json_that_would_take_far_more_memory_than_its_size_is_refused() {
+    let own_names: String = (0..200_000).map(|row| format!("{{headers:{{h{row}:1}}}},")).collect();
+    let many_headers = format!("{{headers:{{{}a:1}}}},", "a:1,".repeat(65_536));
+    for events in [own_names, many_headers] {
+        let body = format!("[{events}{{}}]");
+        assert_eq!(post(&Handler::Json, "", "application/json", body.as_bytes()), "413");
+    }
+}
+
+#[test]
 fn json_without_a_charset_is_utf8_if_it_can_be() {
     assert_eq!(post(&Handler::Json, "", FORM, "[{body: 日志}]".as_bytes()), "|日志");
     assert_eq!(post(&Handler::Json, "", FORM, b"[{body: \xE9}]"), "|é");

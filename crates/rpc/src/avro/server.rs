@@ -1,11 +1,12 @@
 //! Reads Avro calls. Each starts with a handshake until one has succeeded.
 
 use millrace_core::event::Events;
+use millrace_net::decode::gathered::Gathered;
 
 use super::binary::{bytes, items, optional, put_bytes, put_long, skip_metadata};
 use super::event::Decoder;
 use super::protocol::{self, BOTH, CLIENT, HASH, NONE};
-use crate::call::{APPEND, APPEND_BATCH, Call, Gathered, Responder, UNKNOWN_METHOD};
+use crate::call::{APPEND, APPEND_BATCH, Call, Responder, UNKNOWN_METHOD};
 use crate::frames::{Frame, Framing};
 use crate::wire::{Decoded, Input};
 
@@ -62,7 +63,7 @@ impl Server {
         let (mut gathered, mut decoder) = (Gathered::new(input.0.len()), Decoder::default());
         skip_metadata(input)?;
         let method = bytes(input)?;
-        let mut event = |input: &mut _| decoder.read(input, gathered.next()?);
+        let mut event = |input: &mut _| decoder.read(input, gathered.one_more()?);
         match method {
             b"" => return Ok(None),
             APPEND => event(input)?,

@@ -1,7 +1,6 @@
 //! The Avro and Thrift sources.
 
 mod filter;
-mod intake;
 mod layers;
 mod service;
 
@@ -12,11 +11,10 @@ use futures_util::future::LocalBoxFuture;
 use millrace_config::{Component, Section};
 use millrace_core::source::{Reach, SourcePlan};
 use millrace_core::{Outlet, Result};
-use millrace_net::listener::{self, Limits, Listener};
+use millrace_net::listener::{self, Intake, Limits, Listener};
 use millrace_tls::ServerSettings;
 
 use self::filter::Filter;
-use self::intake::Intake;
 use self::layers::Layers;
 use self::service::Calls;
 use crate::call::Responder;

@@ -4,12 +4,11 @@ use std::io::{self, ErrorKind};
 use std::marker::PhantomData;
 use std::net::SocketAddr;
 
-use millrace_core::event::Events;
-use millrace_net::listener::{Allowance, Connection, Service};
+use millrace_core::metrics::Count;
+use millrace_net::listener::{Allowance, Connection, Intake, Service};
 use tokio::io::AsyncWriteExt;
 
 use super::filter::Filter;
-use super::intake::Intake;
 use super::layers::Layers;
 use crate::call::{Call, Responder};
 use crate::frames::{FIRST_READ_BYTES, Frames};
@@ -44,9 +43,15 @@ impl<R: Responder> Calls<R> {
             let Some(call) = frames.take(|frame| responder.read(frame)) else { break };
             let (reply, refusal) = match call {
                 Call::Append { events, if_safe, if_not } => {
-                    let weight = events.iter().map(Events::weight).sum();
-                    allowance.hold(allowance.held().max(weight));
-                    (if self.intake.put(events, weight).await { if_safe } else { if_not }, None)
+                    match self.intake.put(events, allowance).await {
+                        Ok(()) => (if_safe, None),
+                        Err(cause) => {
+                            let context = self.intake.context();
+                            context.metrics.add(Count::Failures, 1);
+                            context.warn(format_args!("told a sender to try again: {cause}"));
+                            (if_not, None)
+                        }
+                    }
                 }
                 Call::Greeting { reply } => (reply, None),
                 Call::Refused { cause, reply } => (reply, Some(cause)),
@@ -73,7 +78,7 @@ impl<R: Responder> Calls<R> {
         mut stream: &mut dyn Io,
         allowance: &Allowance,
     ) -> io::Result<bool> {
-        while !self.intake.is_stopping() {
+        while !self.intake.context().stop.is_cancelled() {
             if frames.is_ready().map_err(|_| self.too_large(frames.pending()))? {
                 return Ok(true);
             }

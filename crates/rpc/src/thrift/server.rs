@@ -1,11 +1,12 @@
 //! Reads Thrift calls, and answers each in the protocol that it came in.
 
 use millrace_core::event::{Events, Rows};
+use millrace_net::decode::gathered::Gathered;
 
 use super::reader::Reader;
 use super::writer::Writer;
 use super::{BODY, EXCEPTION, HEADERS, Message, REPLY, Type};
-use crate::call::{APPEND, APPEND_BATCH, Call, Gathered, Responder, UNKNOWN_METHOD};
+use crate::call::{APPEND, APPEND_BATCH, Call, Responder, UNKNOWN_METHOD};
 use crate::frames::{Frame, Framing};
 use crate::wire::{Decoded, Headers, Malformed};
 
@@ -85,7 +86,7 @@ fn read_events(
             return Err(Malformed("its list holds something other than events"));
         };
         for _ in 0..count {
-            read_event(reader, &mut headers, gathered.next()?)?;
+            read_event(reader, &mut headers, gathered.one_more()?)?;
         }
         is_given = true;
         Ok(true)

@@ -2,9 +2,7 @@
 
 use std::io;
 use std::pin::{Pin, pin};
-use std::rc::Rc;
 use std::task::Poll;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::maybe_done;
@@ -15,27 +13,20 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use millrace_core::Outlet;
 use millrace_core::metrics::Count;
-use millrace_core::queue::Replay;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, timeout_at};
 
 use super::Settings;
 use crate::decode::request::{Refusal, Request};
-use crate::listener::{Allowance, Connection, Service};
-use crate::source::Turns;
+use crate::listener::{Allowance, Connection, Intake, Service};
 
-/// A channel with `keep-alive = 0` still gets a moment, in which it may only be busy.
-const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 /// A body takes its share of the budget in steps, so announcing a large one claims little.
 const FIRST_STEP_BYTES: usize = 2 << 10;
 const LARGEST_STEP_BYTES: usize = 64 << 10;
 
 pub(super) struct Http {
-    outlet: Rc<Outlet>,
-    settings: Settings,
-    turns: Turns,
+    pub(super) intake: Intake,
+    pub(super) settings: Settings,
 }
 
 impl Service for Http {
@@ -63,13 +54,13 @@ impl Service for Http {
             let result = self.take(request, protocol.as_mut(), allowance).await;
             allowance.hold(0);
             if let Err(Refusal { status, reason }) = &result {
-                self.outlet.context.metrics.add(Count::Failures, 1);
-                self.outlet
-                    .context
+                self.intake.context().metrics.add(Count::Failures, 1);
+                self.intake
+                    .context()
                     .warn(format_args!("answered {} to {peer}: {reason}", status.as_u16()));
             }
             let mut response = respond(result);
-            if self.outlet.context.stop.is_cancelled() {
+            if self.intake.context().stop.is_cancelled() {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
             let _ = reply.send(response);
@@ -81,10 +72,6 @@ impl Service for Http {
 }
 
 impl Http {
-    pub(super) fn new(outlet: Rc<Outlet>, settings: Settings) -> Self {
-        Self { outlet, settings, turns: Turns::default() }
-    }
-
     async fn take(
         &self,
         request: hyper::Request<Incoming>,
@@ -107,31 +94,10 @@ impl Http {
         let query = head.uri.query().unwrap_or_default();
         let request = Request { query, content_type: content_type.as_deref(), body: &body };
 
-        let deadline = Instant::now() + self.outlet.keep_alive().max(SHORTEST_WAIT);
-        let is_full = |_| unavailable("a channel is full; send the events again later");
-        let turn = timeout_at(deadline, self.turns.take()).await.map_err(is_full)?;
         let batches = self.settings.handler.events(&request)?;
         drop(body);
-        let mut outcomes = Vec::new();
-        for events in batches {
-            let send = self.outlet.send(events, Replay::Impossible);
-            // Once part of a request is in, giving up would make the client repeat that part.
-            let sent = match outcomes.is_empty() {
-                true => timeout_at(deadline, send).await.map_err(is_full)?,
-                false => send.await,
-            };
-            outcomes.push(sent.map_err(|error| {
-                self.outlet.context.warn(error);
-                unavailable("the events could not be stored")
-            })?);
-        }
-        drop(turn);
-        for outcome in outcomes {
-            if !outcome.await {
-                return Err(unavailable("a channel could not store the events"));
-            }
-        }
-        Ok(())
+        let put = self.intake.put(batches, allowance).await;
+        put.map_err(|cause| unavailable(&format!("{cause}; send the events again later")))
     }
 
     /// Only `protocol` reads from the peer, so nothing is read ahead while this waits for memory.
@@ -150,9 +116,9 @@ impl Http {
                 return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, reason));
             }
             if let Some(size) = cut_at.filter(|size| body.len() > *size) {
-                self.outlet.context.metrics.add(Count::SplitEvents, 1);
-                self.outlet
-                    .context
+                self.intake.context().metrics.add(Count::SplitEvents, 1);
+                self.intake
+                    .context()
                     .warn(format_args!("a body is cut at `maxBlobLength`, {size} bytes"));
                 body.truncate(size);
                 return Ok(body);

@@ -10,7 +10,7 @@ use millrace_tls::ServerSettings;
 use self::exchange::Http;
 use super::{ANY_ADDRESS, TcpPlan};
 use crate::decode::request::Handler;
-use crate::listener::{self, Limits, Listener};
+use crate::listener::{self, Intake, Limits, Listener};
 
 const DEFAULT_BODY_BYTES: usize = 100_000_000;
 /// Decoding can make a body three times as large, and a batch must stay under 2 GiB.
@@ -90,7 +90,11 @@ fn configure(source: &Section<'_>) -> Option<Box<dyn SourcePlan>> {
     let ((handler, cut_at), _) = handler.zip(port)?;
     let most_bytes = if cut_at.is_some() && !size.is_set() { usize::MAX } else { most_bytes };
     let settings = Settings { handler, most_bytes, cut_at, head_bytes };
-    Some(Box::new(TcpPlan { listener, service: move |outlet| Http::new(outlet, settings.clone()) }))
+    let service = move |outlet| Http {
+        intake: Intake::new(outlet, limits.buffered_bytes),
+        settings: settings.clone(),
+    };
+    Some(Box::new(TcpPlan { listener, service }))
 }
 
 fn clamp(key: &Key<'_>, bytes: usize) -> usize {
