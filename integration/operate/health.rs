@@ -77,3 +77,17 @@ fn a_command_that_fails_shows_in_health_and_one_that_ends_well_does_not() {
         );
     }
 }
+
+#[test]
+fn a_file_that_cannot_be_read_is_a_failure_until_it_can() {
+    let mock = BulkMock::start();
+    let mut agent = agent(&mock.url(), "");
+    let path = agent.scratch.path("app.log");
+    let _ = std::fs::remove_file(&path);
+    // Not even root can read this one.
+    std::os::unix::fs::symlink("/proc/sys/vm/drop_caches", &path).unwrap();
+    let monitor = Monitor::start(&mut agent);
+    monitor.wait_for_state("failing");
+    agent.scratch.spool("app.log", "line\n");
+    wait_until("health", || monitor.get("/health").0 == 200);
+}

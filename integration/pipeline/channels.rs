@@ -190,3 +190,16 @@ fn an_unreadable_backlog_of_flume_stops_the_start() {
     assert!(ran.code == Some(1) && ran.err.contains("log-1"), "{ran:?}");
     assert_eq!(pipeline.scratch.read("data/log-1"), "not what Flume writes");
 }
+
+#[test]
+fn a_new_first_data_folder_repeats_nothing() {
+    let mut pipeline = Pipeline::new(&format!("{TAILDIR}{FILE_CHANNEL}"));
+    pipeline.scratch.write("in/a.log", lines(0..1000));
+    pipeline.start();
+    pipeline.finish_with(0..1000);
+    pipeline.configure(&format!("{TAILDIR}{FILE_CHANNEL}c1.dataDirs = new,data"));
+    pipeline.scratch.append("in/a.log", "1000\n");
+    pipeline.start();
+    pipeline.wait_for("1000");
+    pipeline.finish_with(0..=1000);
+}

@@ -174,3 +174,34 @@ fn is_nested_in_a_refusal(class: &str, file: &std::path::Path, report: &str) -> 
         report.contains(&format!("`{}.type` names", component.join(".")))
     })
 }
+
+#[test]
+fn a_stray_backslash_does_not_show_the_next_lines_password() {
+    let pipeline = Pipeline::new(&format!("{SPOOLDIR}k1.batchSize = 10 \\\nk1.password = hunter2"));
+    let ran = pipeline.run("check flume.conf");
+    assert!(ran.out.contains("remove the backslash") && !ran.out.contains("hunter2"), "{ran:?}");
+}
+
+#[test]
+fn an_undefined_file_group_is_dropped_and_a_long_line_may_be_let_through() {
+    let pipeline = Pipeline::new(&format!(
+        "{}r1.filegroups = f g\nr1.maxEventBytes = 3000000",
+        crate::TAILDIR
+    ));
+    pipeline.scratch.write("in/a.log", "x".repeat(2_500_000) + "\n");
+    assert_eq!(pipeline.run("preview -f flume.conf").json_lines().len(), 1);
+}
+
+#[test]
+fn the_state_folder_stays_when_a_link_to_the_working_folder_is_swapped() {
+    let pipeline = Pipeline::new(SPOOLDIR);
+    let reports = ["v1", "v2"].map(|version| {
+        let script = format!(
+            "mkdir {version}; cp flume.conf {version}; ln -sfn {version} now; cd now; {} dead-letters list -f flume.conf",
+            crate::BINARY
+        );
+        pipeline.scratch.run_script(&script)
+    });
+    assert!(reports[0].contains(".flume/millrace/a1-"), "{}", reports[0]);
+    assert_eq!(reports[0], reports[1]);
+}

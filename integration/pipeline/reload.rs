@@ -63,3 +63,45 @@ fn a_hangup_that_was_ignored_stays_ignored() {
     pipeline.finish_with(["one"]);
     assert!(!pipeline.log().contains("reloaded"));
 }
+
+#[test]
+fn a_component_that_cannot_open_brings_the_old_conf_back() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.args.push("--no-reload-conf".into());
+    pipeline.start();
+    pipeline.wait_for_log("started source");
+    pipeline.configure(&format!("{TAILDIR}k1.hostNames = localhost:1\nk1.tls.caFile = absent.pem"));
+    pipeline.signal(Signal::HUP);
+    pipeline.wait_for_log("going back to the old conf");
+    pipeline.scratch.write("in/a.log", "one\n");
+    pipeline.finish_with(["one"]);
+}
+
+#[test]
+fn a_file_channel_is_given_up_only_once_it_is_empty() {
+    let mut pipeline = Pipeline::new(&format!("{TAILDIR}{FILE_CHANNEL}"));
+    pipeline.args.push("--no-reload-conf".into());
+    pipeline.take_server_down();
+    pipeline.scratch.write("in/a.log", lines(0..1000));
+    pipeline.start();
+    pipeline.wait_for_log("will try again");
+    pipeline.configure(TAILDIR);
+    pipeline.signal(Signal::HUP);
+    pipeline.wait_for_log("holds 1000 events in `dataDirs`");
+    pipeline.server.heal();
+    pipeline.wait_for_log("delivering again");
+    pipeline.scratch.append("in/a.log", lines(1000..9000));
+    pipeline.signal(Signal::HUP);
+    pipeline.wait_for_log("reloaded the conf");
+    pipeline.finish_with(0..9000);
+}
+
+#[test]
+fn a_request_for_a_thread_dump_does_not_end_the_agent() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.start();
+    pipeline.wait_for_log("started source");
+    pipeline.signal(Signal::QUIT);
+    pipeline.scratch.write("in/a.log", "one\n");
+    pipeline.finish_with(["one"]);
+}

@@ -186,3 +186,18 @@ fn a_file_that_was_created_and_rotated_during_a_stop_is_read() {
     pipeline.start();
     pipeline.finish_with(0..20);
 }
+
+#[test]
+fn a_stop_saves_what_was_read_from_a_file_that_has_since_been_deleted() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.take_server_down();
+    pipeline.scratch.write("in/a.log", lines(0..1000));
+    pipeline.start();
+    pipeline.wait_for_refusal();
+    std::fs::remove_file(pipeline.scratch.path("in/a.log")).unwrap();
+    wait_until("the file to be forgotten", || !pipeline.scratch.read("pos.json").contains("a.log"));
+    pipeline.stop();
+    pipeline.server.heal();
+    pipeline.start();
+    pipeline.finish_with(0..1000);
+}

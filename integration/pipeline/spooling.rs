@@ -147,3 +147,21 @@ fn docker_lines_are_unwrapped_and_joined() {
     pipeline.finish_with(["[1] a\n b\n", "[2]"]);
     assert_eq!(pipeline.dead_letters()[0]["body"], "plain");
 }
+
+#[test]
+fn a_file_of_tomorrow_is_followed_and_the_tracker_is_the_plug_ins() {
+    let mut pipeline = Pipeline::new(&format!(
+        "{SPOOLDIR}r1.type = com.github.flumecustomized.source.SpoolFileSource"
+    ));
+    let name =
+        |days| format!("in/{}.log", chrono::Utc::now().date_naive() + chrono::Days::new(days));
+    let [today, tomorrow] = [0, 1].map(name);
+    pipeline.scratch.spool(&today, "one\n");
+    pipeline.scratch.spool(&tomorrow, "two\n");
+    pipeline.scratch.spool("in/2020-01-01.log", "old\n");
+    pipeline.start();
+    pipeline.wait_for_file("in/2020-01-01.log.COMPLETED");
+    pipeline.finish_with(["old", "one", "two"]);
+    assert!(pipeline.scratch.path(&tomorrow).exists());
+    assert!(pipeline.scratch.path("in/.flumespooltail/.flumespooltailfile-main.meta").exists());
+}

@@ -49,11 +49,9 @@ fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::
 
 impl Location {
     pub(crate) fn new(file: &Arc<str>, line: usize, key: &str, written: &str) -> Self {
-        let letters: String = key.chars().filter(char::is_ascii_alphabetic).collect();
-        let letters = letters.to_ascii_lowercase();
-        let text = if SECRET_WORDS.iter().any(|word| letters.contains(word)) {
+        let text = if is_secret(key) {
             format!("{key} = {HIDDEN}")
-        } else if is_address(&letters, written) {
+        } else if is_address(key, written) {
             without_accounts(key, written)
         } else {
             written.trim_end().to_owned()
@@ -63,8 +61,14 @@ impl Location {
     }
 }
 
-fn is_address(key_letters: &str, written: &str) -> bool {
-    written.contains("://") || key_letters.contains("host")
+pub(crate) fn is_secret(key: &str) -> bool {
+    let letters: String = key.chars().filter(char::is_ascii_alphabetic).collect();
+    let letters = letters.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| letters.contains(word))
+}
+
+fn is_address(key: &str, written: &str) -> bool {
+    written.contains("://") || key.to_ascii_lowercase().contains("host")
 }
 
 /// An address may carry `user:password@` before its host and a token in its query.

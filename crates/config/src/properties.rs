@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use millrace_java::{Charset, Malformed, java_trim};
 
+use crate::diagnostic::is_secret;
 use crate::{Diagnostic, Environment, Location, lookup, syntax};
 
 const LARGEST_FILE: u64 = 8 << 20;
@@ -115,7 +116,7 @@ impl Properties {
         let damaged = charset.decode(bytes, Malformed::Fail, &mut text).is_err()
             && charset.decode(bytes, Malformed::Replace, &mut text).is_ok();
         for (number, line) in syntax::logical_lines(&text) {
-            let Some((key, value)) = syntax::key_and_value(&line) else {
+            let Some((key, mut value)) = syntax::key_and_value(&line) else {
                 let location = Location::new(file, number, "", "");
                 let error = Diagnostic::error(
                     Some(location),
@@ -127,11 +128,19 @@ impl Properties {
                 continue;
             };
             let key = java_trim(&key).to_owned();
-            let unusable = (damaged && value.contains(char::REPLACEMENT_CHARACTER)).then(|| {
-                let fix = "save the file as UTF-8, or name its charset, as in -Dfile.encoding=GBK";
-                (format!("this value is not valid {}", charset.name()), fix.to_owned())
-            });
-            let location = Location::new(file, number, &key, &line);
+            let mut unusable =
+                (damaged && value.contains(char::REPLACEMENT_CHARACTER)).then(|| {
+                    let fix =
+                        "save the file as UTF-8, or name its charset, as in -Dfile.encoding=GBK";
+                    (format!("this value is not valid {}", charset.name()), fix.to_owned())
+                });
+            let mut location = Location::new(file, number, &key, &line);
+            if swallows_a_secret(&key, &value) {
+                location.text.clone_from(&key);
+                let cause = "its line ends in `\\`, which makes the next key a part of its value";
+                unusable = Some((cause.to_owned(), "remove the backslash".to_owned()));
+                value = "?".to_owned();
+            }
             let swallowed_escape = syntax::swallowed_escape(&line);
             let entry = Entry { value, location, swallowed_escape, unusable, is_unknown: false };
             self.entries.insert(key, entry);
@@ -176,6 +185,14 @@ impl Properties {
             .take_while(move |(key, _)| key.starts_with(prefix))
             .map(|(key, entry)| (key.as_str(), entry))
     }
+}
+
+/// Such a value would show a password wherever it is quoted or used.
+fn swallows_a_secret(key: &str, value: &str) -> bool {
+    let agent = key.split('.').next().unwrap_or_default();
+    let Some((before, _)) = value.rsplit_once('=') else { return false };
+    let swallowed = |list| before.split_once(&format!("{agent}.{list}.")).map(|(_, keys)| keys);
+    COMPONENT_LISTS.into_iter().filter_map(swallowed).any(is_secret)
 }
 
 fn read(path: &Path) -> std::io::Result<Vec<u8>> {

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
 use tokio::sync::oneshot;
@@ -25,23 +25,34 @@ pub struct Receipt {
 
 struct Shared {
     failed: AtomicBool,
+    /// The source has lost the input since it sent the batch.
+    is_last_copy: AtomicBool,
     sender: Option<oneshot::Sender<()>>,
 }
 
 /// Resolves to true when the batch is safe, and to false when it never will be.
-pub struct Outcome(oneshot::Receiver<()>);
+pub struct Outcome(oneshot::Receiver<()>, Weak<Shared>);
 
 impl Receipt {
     pub fn new() -> (Self, Outcome) {
         let (sender, receiver) = oneshot::channel();
-        let shared = Arc::new(Shared { failed: AtomicBool::new(false), sender: Some(sender) });
-        (Self { shared, settled: false }, Outcome(receiver))
+        let shared = Arc::new(Shared {
+            failed: false.into(),
+            is_last_copy: false.into(),
+            sender: Some(sender),
+        });
+        let outcome = Outcome(receiver, Arc::downgrade(&shared));
+        (Self { shared, settled: false }, outcome)
     }
 
     /// Another share, which must be settled too.
     #[must_use]
     pub fn share(&self) -> Self {
         Self { shared: Arc::clone(&self.shared), settled: false }
+    }
+
+    pub(crate) fn is_last_copy(&self) -> bool {
+        self.shared.is_last_copy.load(Relaxed)
     }
 
     pub fn settle(mut self) {
@@ -114,6 +125,14 @@ impl<T> Ledger<T> {
         match self.poll_next(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(position) => position.map(Some),
             Poll::Pending => Ok(None),
+        }
+    }
+
+    /// Makes a stop save the unsettled batches whose input is gone.
+    pub fn mark_last_copies(&self, is_gone: impl Fn(&T) -> bool) {
+        let gone = self.entries.iter().filter(|(.., position)| is_gone(position));
+        for shared in gone.filter_map(|(outcome, ..)| outcome.1.upgrade()) {
+            shared.is_last_copy.store(true, Relaxed);
         }
     }
 

@@ -45,7 +45,7 @@ mod segment;
 mod shared;
 mod writer;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use damage::Damage;
 pub use error::Error;
@@ -79,6 +79,11 @@ pub struct Opened {
     pub reader: Reader,
     /// What recovery found. Damage inside the backlog is reported by the reader, when it gets there.
     pub damage: Vec<Damage>,
+}
+
+/// Whether this folder has been the `checkpoint_dir` of a log.
+pub fn has_checkpoint(folder: &Path) -> bool {
+    folder.join(recovery::HEAD).exists()
 }
 
 /// Opens the log in the given folders, creating it or recovering it as needed.

@@ -17,6 +17,8 @@ use crate::{Damage, Error, Opened, Options, Position, Reader, Writer};
 /// Without `head`, numbers that belonged to lost segments are unknown. This many are passed over.
 const SKIPPED_SEGMENT_NUMBERS: u64 = 1 << 16;
 
+pub(crate) const HEAD: &str = "head";
+
 pub(crate) fn open(file_system: Arc<dyn FileSystem>, options: Options) -> Result<Opened, Error> {
     let storage = Storage(file_system);
     let first_data_dir = options.data_dirs.first().ok_or(Error::NoDataDirs)?.clone();
@@ -27,7 +29,7 @@ pub(crate) fn open(file_system: Arc<dyn FileSystem>, options: Options) -> Result
     }
     let mut segments = segment::list(&storage, &options.data_dirs)?;
     let load = |name| Bookmark::load(&storage, options.checkpoint_dir.join(name));
-    let (mut head, mut written) = load("head")?;
+    let (mut head, mut written) = load(HEAD)?;
     let (mut checkpoint, mut read) = load("checkpoint")?;
 
     let log_id = (segments.first().map(|segment| segment.log_id))

@@ -49,6 +49,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitCode> {
     let mut stop = signals::Stop::listen()?;
     let mut hangup = signals::Optional::listen(SignalKind::hangup())?;
+    signals::answer_quit()?;
     let Arguments { shadow, run_commands, .. } = arguments;
     let mut conf = Conf::new(arguments.conf, environment);
     match shadow.is_some() || arguments.dryrun {

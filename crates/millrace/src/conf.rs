@@ -121,7 +121,7 @@ impl Conf {
         }
         // Links are not resolved: a deployment that swaps one must keep its positions.
         let mut path = PathBuf::new();
-        for part in std::path::absolute(&self.files[0]).map_err(Error::failed)?.components() {
+        for part in working_folder().join(&self.files[0]).components() {
             match part {
                 std::path::Component::ParentDir => drop(path.pop()),
                 part => path.push(part),
@@ -139,6 +139,15 @@ impl Conf {
             text.trim().parse().map_err(refuse)
         })
     }
+}
+
+/// As the shell spells it, since the kernel's answer has its links resolved.
+fn working_folder() -> PathBuf {
+    let resolved = std::env::current_dir().unwrap_or_default();
+    let spelled = std::env::var_os("PWD").map(PathBuf::from).filter(|path| path.is_absolute());
+    spelled
+        .filter(|path| path.canonicalize().is_ok_and(|path| path == resolved))
+        .unwrap_or(resolved)
 }
 
 pub fn dead_letters_in(state_dir: &std::path::Path, cap_bytes: u64) -> Folder {

@@ -24,6 +24,18 @@ impl Stop {
     }
 }
 
+/// Operators send SIGQUIT to a JVM for a thread dump, and expect it to live.
+pub fn answer_quit() -> Result<()> {
+    let mut quit = Optional::listen(SignalKind::quit())?;
+    tokio::task::spawn_local(async move {
+        loop {
+            quit.received().await;
+            tracing::info!("SIGQUIT dumps no threads here; `millrace health` tells what is stuck");
+        }
+    });
+    Ok(())
+}
+
 /// A signal that stays ignored if it was inherited so, as under `nohup`.
 pub struct Optional(Option<Signal>);
 

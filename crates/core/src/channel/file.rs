@@ -165,9 +165,11 @@ impl Backend for Folders {
     fn start(&self, channel: &Arc<Channel>, writing: &Context) -> Result<Vec<Worker>> {
         let locks = Arc::new(self.lock()?);
         // Not in `checkpointDir`, which Flume empties when it finds its own checkpoint damaged.
-        let own_checkpoint_dir = self.data_dirs[0].join(OWN_FOLDER);
+        let data_dirs: Vec<_> = self.data_dirs.iter().map(|dir| dir.join(OWN_FOLDER)).collect();
+        let in_use = data_dirs.iter().find(|dir| millrace_log::has_checkpoint(dir));
+        let own_checkpoint_dir = in_use.unwrap_or(&data_dirs[0]).clone();
         let options = Options {
-            data_dirs: self.data_dirs.iter().map(|dir| dir.join(OWN_FOLDER)).collect(),
+            data_dirs,
             checkpoint_dir: own_checkpoint_dir.clone(),
             segment_bytes: self.segment_bytes,
             minimum_free_bytes: self.minimum_free_bytes,
@@ -199,6 +201,10 @@ impl Backend for Folders {
             result
         })?;
         Ok(vec![writing, feeding])
+    }
+
+    fn log_folders(&self) -> &[PathBuf] {
+        &self.data_dirs
     }
 
     fn probe(&self) -> LocalBoxFuture<'_, Result<Option<String>>> {

@@ -11,6 +11,7 @@ mod memory;
 mod running;
 mod saved;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -42,6 +43,12 @@ pub struct ChannelPlan {
     pub store: Option<StorePlan>,
 }
 
+impl ChannelPlan {
+    pub fn log_folders(&self) -> &[PathBuf] {
+        self.store.as_ref().map_or(&[], |store| store.backend.log_folders())
+    }
+}
+
 pub struct StorePlan {
     /// In events.
     pub capacity: u64,
@@ -58,6 +65,11 @@ pub trait Backend: Send + Sync {
 
     /// Tries the store without changing it, and says what it found.
     fn probe(&self) -> LocalBoxFuture<'_, Result<Option<String>>>;
+
+    /// Where it keeps events that nobody else can reach.
+    fn log_folders(&self) -> &[PathBuf] {
+        &[]
+    }
 }
 
 pub struct Channel {
@@ -108,6 +120,10 @@ impl Channel {
             Some(store) if store.only_overflow => store.capacity.saturating_add(front),
             Some(store) => store.capacity,
         }
+    }
+
+    pub fn plan(&self) -> &ChannelPlan {
+        &self.plan
     }
 
     pub fn keep_alive(&self) -> Duration {

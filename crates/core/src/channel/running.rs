@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{Channel, ChannelPlan, saved};
-use crate::queue::Replay;
+use crate::queue::Batch;
 use crate::{Context, Mode, Result, Worker};
 
 /// What is not committed by then is saved in the state folder instead.
@@ -58,7 +58,7 @@ impl RunningChannel {
         }
         let mut left = self.channel.front.drain();
         left.extend(self.channel.inlet.drain());
-        left.retain(|batch| batch.replay() == Replay::Impossible);
+        left.retain(Batch::is_last_copy);
         if self.channel.context.mode == Mode::Preview {
             Ok(())
         } else {

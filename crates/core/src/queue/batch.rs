@@ -55,6 +55,12 @@ impl Batch {
         self.replay
     }
 
+    /// Whether the events would be lost with this batch.
+    pub(crate) fn is_last_copy(&self) -> bool {
+        self.replay == Replay::Impossible
+            || self.receipt.as_ref().is_some_and(Receipt::is_last_copy)
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         self.rows.len() * self.bytes_per_event
     }

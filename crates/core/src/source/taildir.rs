@@ -48,7 +48,15 @@ struct Group {
 }
 
 fn configure(section: &Section<'_>) -> Option<Box<dyn SourcePlan>> {
-    let names = section.key("filegroups", "The names of the groups of files.").required().list();
+    let names_key = section.key("filegroups", "The names of the groups of files.").required();
+    let mut names = names_key.list();
+    let is_defined = |name: &&str| section.sub("filegroups").peek(name).is_some();
+    if names.iter().any(is_defined) {
+        for name in names.extract_if(.., |name| !is_defined(name)) {
+            let message = format!("the group `{name}` is dropped, as in Flume: it names no files");
+            names_key.warn(message, format!("set `filegroups.{name}`"));
+        }
+    }
     let groups: Vec<_> = names.iter().map(|name| read_group(section, name)).collect();
     let position_key = section.key("positionFile", "Where positions are kept, in Flume's format.");
     let position_file = position_key.path_or_home(".flume/taildir_position.json");
@@ -100,6 +108,7 @@ fn configure(section: &Section<'_>) -> Option<Box<dyn SourcePlan>> {
         .differs("a file is known by inode and first bytes, so rotation repeats and loses nothing");
     let framing = Framing {
         charset,
+        most_bytes: framer::most_bytes(section),
         malformed: charset_key.is_set().then_some(Malformed::Fail),
         records: boundary.map(|boundary| Records { boundary, joiner }),
         offset_header: has_offset.then(|| "byteoffset".into()),
@@ -159,6 +168,7 @@ fn earlier_user_of_position_file<'a>(section: &Section<'a>) -> Option<&'a str> {
 impl Taildir {
     fn storage(&self, context: &Context) -> Result<Storage> {
         let is_ours = context.mode == Mode::Live
+            && self.can_replace_position_file(context)
             && (self.claim == Claim::Ours
                 || (self.claim == Claim::Contested && self.win_claim(context)?));
         let path = if is_ours {
@@ -171,6 +181,16 @@ impl Taildir {
             path: state::with_suffix(&path, ".millrace"),
             mirror: Some(Mirror { format: MirrorFormat::Taildir, path, seed }),
         })
+    }
+
+    fn can_replace_position_file(&self, context: &Context) -> bool {
+        let is_writable = state::check_writable(state::folder_of(&self.position_file));
+        let note = |error: &_| {
+            context.warn(format_args!(
+                "{error}; positions are kept in the state folder, where Flume would not find them"
+            ))
+        };
+        is_writable.inspect_err(note).is_ok()
     }
 
     fn win_claim(&self, context: &Context) -> Result<bool> {

@@ -159,7 +159,10 @@ impl Courier {
             let channel = Channel::new(Arc::new(channel::in_memory(usize::MAX)), context);
             let context = self.surroundings.context(Role::Sink, name);
             let alone = Sink { seat: None, ..sink.plan.clone() };
-            match supervisor::start_sink(alone, Arc::clone(&channel), &context) {
+            let drained = Arc::clone(&channel);
+            let work =
+                async move |context: &Context| supervisor::run_sink(alone, drained, context).await;
+            match Worker::spawn_isolated(&context, work) {
                 Ok(worker) => self.private.insert(name.to_owned(), (channel, context, worker)),
                 Err(error) => return Some(Err(error)),
             };

@@ -4,10 +4,12 @@ mod courier;
 mod list;
 mod replay;
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use millrace_config::Environment;
-use millrace_core::Result;
+use millrace_core::{Error, Result};
 use tracing::level_filters::LevelFilter;
 
 use crate::conf::{self, Conf, ConfArguments};
@@ -47,7 +49,21 @@ pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitC
             list::run(&conf::dead_letters_in(&state_dir, u64::MAX), format)
         }
         Action::Replay { conf, reason } => {
-            replay::run(Conf::new(conf, environment), reason.as_deref()).await
+            let conf = Conf::new(conf, environment);
+            refuse_other_user(&conf.state_dir()?)?;
+            replay::run(conf, reason.as_deref()).await
         }
+    }
+}
+
+/// The files that a replay creates are private, and would lock the agent out of its dead letters.
+fn refuse_other_user(state_dir: &Path) -> Result<()> {
+    let owner = conf::dead_letters_in(state_dir, 0).path().metadata().map(|folder| folder.uid());
+    match owner {
+        Ok(owner) if owner != rustix::process::geteuid().as_raw() => Err(Error::Fatal(format!(
+            "the dead letters in {} belong to another user; run this under `sudo -u '#{owner}'`",
+            state_dir.display()
+        ))),
+        _ => Ok(()),
     }
 }

@@ -1,6 +1,8 @@
 //! What is wrong with an agent as a whole, though each of its components is sound.
 
-use millrace_config::{Section, Wiring};
+use std::collections::HashMap;
+
+use millrace_config::{Key, Section, Wiring};
 
 use super::Plan;
 
@@ -14,6 +16,7 @@ pub fn give(agent: &Section<'_>, wiring: &Wiring<'_>, plan: &Plan) {
             "give it a channel, and a source or a sink that uses it",
         );
     }
+    let mut users_of_folders = HashMap::new();
     for (name, section) in &wiring.channels {
         let Some(channel) = plan.channels.iter().find(|channel| channel.name() == *name) else {
             continue;
@@ -27,21 +30,40 @@ pub fn give(agent: &Section<'_>, wiring: &Wiring<'_>, plan: &Plan) {
                 "connect a sink, or take the channel off its sources",
             );
         }
+        let most = channel.plan.transaction_capacity;
         for sink in sinks {
-            warn_of_large_batch(&sink.section, name, channel.plan.transaction_capacity);
+            if let Some(key) = large_batch(&sink.section, most) {
+                key.warn(
+                    format!("`{}` is lowered to {most}, the `transactionCapacity` of channel `{name}`; Flume would fail", key.name()),
+                    "raise `transactionCapacity`",
+                );
+            }
         }
+        let sources = wiring.sources.iter().filter(|source| source.channels.contains(name));
+        for key in sources.filter_map(|source| large_batch(&source.section, most)) {
+            key.differs(format!(
+                "Flume would fail, since this is over the `transactionCapacity` of channel `{name}`"
+            ));
+        }
+        for folder in channel.plan.log_folders() {
+            if let Some(other) = users_of_folders.insert(folder, name) {
+                section.error(
+                    format!(
+                        "channels `{other}` and `{name}` both keep their events in {}",
+                        folder.display()
+                    ),
+                    "give each its own `dataDirs` and `checkpointDir`",
+                );
+            }
+        }
+    }
+    let is_foreign = |key: &&str| agent.peek(key).is_some_and(|value| !value.is_ascii());
+    if let Some(key) = agent.key_names().into_iter().find(is_foreign) {
+        agent.key(key, "").differs("the conf is read as UTF-8, or as `-Dfile.encoding` says; Flume 1.11 reads it as ISO-8859-1");
     }
 }
 
-fn warn_of_large_batch(sink: &Section<'_>, channel: &str, most: usize) {
-    for key in BATCH_KEYS {
-        let size = sink.peek(key).and_then(|size| size.parse::<usize>().ok());
-        if size.is_some_and(|size| size > most) {
-            let key = sink.key(key, "");
-            key.warn(
-                format!("`{}` is lowered to {most}, the `transactionCapacity` of channel `{channel}`; Flume would fail", key.name()),
-                "raise `transactionCapacity`",
-            );
-        }
-    }
+fn large_batch<'a>(component: &Section<'a>, most: usize) -> Option<Key<'a>> {
+    let size = |key: &str| component.peek(key).and_then(|size| size.parse::<usize>().ok());
+    BATCH_KEYS.into_iter().find(|key| size(key) > Some(most)).map(|key| component.key(key, ""))
 }

@@ -107,6 +107,12 @@ fn read_agent(agent: &Section<'_>, outlines: &mut Outlines) -> Plan {
             found.map(|input| Source { input: input.into(), route: Arc::new(route) })
         }));
     }
+    if wiring.sources.is_empty() {
+        // With nothing to ship, the dropped sources are what must be mended, so their types count.
+        for name in agent.peek("sources").unwrap_or_default().split_ascii_whitespace() {
+            agent.sub("sources").sub(name).key("type", "").component(&sources);
+        }
+    }
     for sink in &wiring.sinks {
         let found =
             configure(sink.name, &sink.section, &[sink.channel], &sinks, &mut outlines.sinks);

@@ -1,6 +1,7 @@
 //! Starts and stops components. A start, a reload and a stop are all a change from one plan to
 //! another: what differs is retired, and what is then missing is started.
 
+mod opening;
 mod retire;
 mod roster;
 
@@ -15,6 +16,7 @@ use millrace_core::{Alarm, Context, Error, Mode, Outlet, Result, Worker, sink, s
 
 pub use roster::{Member, Role, Roster};
 
+use self::opening::Opening;
 use crate::plan::{Outline, Plan, Planned, Sink, Source};
 
 /// What all the components of an agent share.
@@ -44,7 +46,8 @@ impl Surroundings {
 
 struct Running<T> {
     outline: Outline,
-    fingerprint: u64,
+    /// `None` if it could not start.
+    fingerprint: Option<u64>,
     context: Context,
     handle: T,
 }
@@ -69,6 +72,7 @@ impl Supervisor {
 
     /// After an error, or if dropped while it starts components, some of the plan may be running.
     pub async fn apply(&mut self, plan: &Plan) -> Result<()> {
+        self.empty_abandoned_logs(plan).await?;
         let retiring = Components {
             sources: outdated(&mut self.running.sources, &plan.sources),
             channels: outdated(&mut self.running.channels, &plan.channels),
@@ -78,13 +82,43 @@ impl Supervisor {
         for channel in missing(&self.running.channels, &plan.channels) {
             self.open_channel(channel).await?;
         }
+        let (opening, refusals) = Opening::new();
         for sink in missing(&self.running.sinks, &plan.sinks) {
-            self.start_sink(sink)?;
+            self.start_sink(sink, opening.clone())?;
         }
         for source in missing(&self.running.sources, &plan.sources) {
-            self.start_source(source)?;
+            self.start_source(source, opening.clone())?;
         }
-        Ok(())
+        drop(opening);
+        let refusals = refusals.collect().await;
+        for running in self.running.sinks.iter_mut().chain(&mut self.running.sources) {
+            let metrics = &running.context.metrics;
+            if refusals.iter().any(|(failed, _)| Arc::ptr_eq(&failed.metrics, metrics)) {
+                running.fingerprint = None;
+            }
+        }
+        match refusals.first() {
+            Some((failed, error)) => Err(Error::Fatal(format!("{}: {error}", failed.name))),
+            None => Ok(()),
+        }
+    }
+
+    /// Nothing would ever read the events in folders that `plan` no longer names.
+    async fn empty_abandoned_logs(&mut self, plan: &Plan) -> Result<()> {
+        let is_kept = |channel: &Channel| {
+            let folders = channel.plan().log_folders();
+            let takes_all =
+                |new: &ChannelPlan| folders.iter().all(|folder| new.log_folders().contains(folder));
+            folders.is_empty() || plan.channels.iter().any(|new| takes_all(&new.plan))
+        };
+        let channels = self.running.channels.iter().map(|running| &running.handle.channel);
+        let abandoned: Vec<_> = channels.filter(|channel| !is_kept(channel)).cloned().collect();
+        if !abandoned.is_empty() {
+            let sources = outdated(&mut self.running.sources, &plan.sources);
+            let retiring = Components { sources, ..Components::default() };
+            retire::retire(retiring, &self.running, &self.roster).await?;
+        }
+        retire::wait_until_empty(&abandoned).await
     }
 
     /// Fails if something could not be saved, or a component has rung the alarm.
@@ -118,24 +152,28 @@ impl Supervisor {
         Ok(())
     }
 
-    fn start_sink(&mut self, planned: &Planned<Sink>) -> Result<()> {
+    fn start_sink(&mut self, planned: &Planned<Sink>, opening: Opening) -> Result<()> {
         let context = self.surroundings.context(Role::Sink, planned.name());
         let Some(channel) = self.channels_of(planned).pop() else { return Ok(()) };
-        let worker = start_sink(planned.plan.clone(), channel, &context)?;
+        let plan = planned.plan.clone();
+        let worker = Worker::spawn_isolated(&context, async move |context| {
+            opening.run(context, run_sink(plan, channel, context)).await
+        })?;
         let running = self.enrol(Role::Sink, planned, context, worker, None);
         self.running.sinks.push(running);
         Ok(())
     }
 
-    fn start_source(&mut self, planned: &Planned<Source>) -> Result<()> {
+    fn start_source(&mut self, planned: &Planned<Source>, opening: Opening) -> Result<()> {
         let context = self.surroundings.context(Role::Source, planned.name());
         let (Source { input, route }, channels) = (planned.plan.clone(), self.channels_of(planned));
         let is_networked = input.reach() == Reach::Network;
         let work = async move |context: &Context| {
             let outlet = Rc::new(Outlet::new(context.clone(), route, channels));
+            let run = async || input.run(Rc::clone(&outlet)).await;
             match context.mode {
-                Mode::Preview => input.run(outlet).await,
-                _ => context.keep_trying(async || input.run(Rc::clone(&outlet)).await).await,
+                Mode::Preview => run().await,
+                _ => opening.run(context, context.keep_trying(run)).await,
             }
         };
         let spawn = if is_networked { Worker::spawn_isolated } else { Worker::spawn };
@@ -167,24 +205,22 @@ impl Supervisor {
             started_millis,
             channel,
         });
-        Running { outline, fingerprint: planned.fingerprint, context, handle }
+        Running { outline, fingerprint: Some(planned.fingerprint), context, handle }
     }
 }
 
-pub fn start_sink(plan: Sink, channel: Arc<Channel>, context: &Context) -> Result<Worker> {
-    Worker::spawn_isolated(context, async move |context| {
-        let Sink { output, seat } = plan;
-        let run = async || {
-            seat.as_ref().inspect(|seat| seat.step_aside());
-            let sink = output.open(context)?;
-            sink::run_seated(&*sink, &channel.front, seat.as_ref(), context).await
-        };
-        context.keep_trying(run).await
-    })
+pub async fn run_sink(plan: Sink, channel: Arc<Channel>, context: &Context) -> Result<()> {
+    let Sink { output, seat } = plan;
+    let run = async || {
+        seat.as_ref().inspect(|seat| seat.step_aside());
+        let sink = output.open(context)?;
+        sink::run_seated(&*sink, &channel.front, seat.as_ref(), context).await
+    };
+    context.keep_trying(run).await
 }
 
 fn is_same<T, P>(running: &Running<T>, planned: &Planned<P>) -> bool {
-    running.outline.name == planned.name() && running.fingerprint == planned.fingerprint
+    running.outline.name == planned.name() && running.fingerprint == Some(planned.fingerprint)
 }
 
 fn outdated<T, P>(running: &mut Vec<Running<T>>, planned: &[Planned<P>]) -> Vec<Running<T>> {

@@ -1,10 +1,11 @@
 //! Stops components in the order that loses nothing: sources, then sinks, then channels.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use millrace_core::channel::RunningChannel;
-use millrace_core::{Result, Worker};
+use millrace_core::channel::{Channel, RunningChannel};
+use millrace_core::{Error, Result, Worker};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Components, Roster, Running};
@@ -62,4 +63,20 @@ pub(super) async fn retire(
         channel.handle.close()
     });
     join_all(closing).await.into_iter().collect()
+}
+
+/// For channels that no source feeds any more.
+pub(super) async fn wait_until_empty(channels: &[Arc<Channel>]) -> Result<()> {
+    let deadline = Instant::now() + LONGEST_DRAIN;
+    while let Some(channel) = channels.iter().find(|channel| channel.size() > 0) {
+        if Instant::now() > deadline || channel.front.status().failing {
+            return Err(Error::failed(format_args!(
+                "channel {} holds {} events in `dataDirs` that the new conf does not use; send SIGHUP once it has drained",
+                channel.context.name,
+                channel.size()
+            )));
+        }
+        sleep(POLL).await;
+    }
+    Ok(())
 }

@@ -122,6 +122,8 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
         .key("nativeTail", "Follow a plain `tail -F FILE` in process, from a saved position.")
         .flag(true);
 
+    let most_bytes = framer::most_bytes(section);
+
     let command = command?;
     let tail = Tail::recognize(command, &shell).filter(|_| native);
     if tail.is_some() {
@@ -149,6 +151,7 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
             output_charset: charset,
             malformed: Some(Malformed::Replace),
             bare_cr_ends_line: true,
+            most_bytes,
             ..framing
         },
         tail,

@@ -49,6 +49,8 @@ pub(super) struct Follower<'a> {
     pub listed_at: Option<Nanos>,
     pub is_first_scan: bool,
     complained_of: HashSet<PathBuf>,
+    /// How many more listings must meet no obstacle before the source counts as well again.
+    pub probation: u8,
 
     pub bell: Arc<Notify>,
     pub has_rung: bool,
@@ -87,6 +89,7 @@ impl<'a> Follower<'a> {
             listed_at: saved.as_ref().map(|saved| saved.listed_at),
             is_first_scan: true,
             complained_of: HashSet::new(),
+            probation: 0,
             bell: Arc::default(),
             has_rung: true,
             polls_until: None,
@@ -176,6 +179,10 @@ impl<'a> Follower<'a> {
                 }
             }
         }
+        self.ledger.mark_last_copies(|position| {
+            let place = self.files.get(&position.serial).map(|tracked| tracked.place);
+            !matches!(place, Some(Place::Listed | Place::Away))
+        });
         while !self.ledger.is_empty() {
             let Some(position) = self.context.abandon.run_until_cancelled(self.ledger.next()).await
             else {
@@ -230,6 +237,13 @@ impl<'a> Follower<'a> {
             ));
             self.save_soon();
         }
+    }
+
+    /// Health checks report it for as long as it is met again.
+    pub fn note_obstacle(&mut self, obstacle: impl Display) {
+        self.context.metrics.set_outage(obstacle);
+        // Spooled files are opened after the listing that found them.
+        self.probation = 2;
     }
 
     pub fn complain(&mut self, path: &Path, problem: impl Display) {

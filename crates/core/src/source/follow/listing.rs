@@ -25,6 +25,8 @@ pub(crate) struct Listing {
     /// Names that are asked for one by one, and are not there.
     pub(super) absent: Vec<Found>,
     pub(super) complaints: Vec<(PathBuf, String)>,
+    /// Why a folder that exists cannot be listed.
+    pub(super) obstacle: Option<String>,
     /// Each with the start of the names that matter in it.
     pub(super) watched: Vec<(PathBuf, OsString)>,
 }
@@ -45,7 +47,10 @@ impl Listing {
         self.watch(folder, OsStr::new(""));
         let entries = folder.read_dir().inspect_err(|error| match error.kind() {
             ErrorKind::NotFound => self.complain_of_absence(folder),
-            _ => self.complain(folder, format_args!("cannot be listed: {error}")),
+            _ => {
+                self.obstacle = Some(format!("{} cannot be listed: {error}", folder.display()));
+                self.complain(folder, format_args!("cannot be listed: {error}"));
+            }
         });
         entries.into_iter().flatten().flatten()
     }

@@ -67,6 +67,12 @@ impl Follower<'_> {
             self.save();
         }
 
+        if is_listed && self.probation > 0 && !self.files.values().any(|file| file.is_stuck) {
+            self.probation -= 1;
+            if self.probation == 0 {
+                self.context.metrics.clear_outage();
+            }
+        }
         if has_grown && !was_announced {
             self.polls_until = Some(started + DISTRUST);
         }
@@ -82,6 +88,9 @@ impl Follower<'_> {
     fn heed(&mut self, listing: &mut Listing) -> bool {
         for (path, problem) in listing.complaints.drain(..) {
             self.complain(&path, problem);
+        }
+        if let Some(obstacle) = listing.obstacle.take() {
+            self.note_obstacle(obstacle);
         }
         let mut is_watched = true;
         for (path, name_prefix) in
@@ -151,10 +160,11 @@ impl Follower<'_> {
         match error.kind() {
             // It has changed since it was listed.
             ErrorKind::NotFound | ErrorKind::UnexpectedEof => self.scan_by(Instant::now()),
-            _ => self.complain(
-                path,
-                format_args!("cannot be read, and is skipped until it can: {error}"),
-            ),
+            _ => {
+                let problem = format!("cannot be read, and is skipped until it can: {error}");
+                self.note_obstacle(format_args!("{} {problem}", path.display()));
+                self.complain(path, problem);
+            }
         }
     }
 
@@ -162,7 +172,11 @@ impl Follower<'_> {
     pub fn admit_arrivals(&mut self) -> bool {
         let is_full = self.context.mode == Mode::Live
             && self.files.len() >= MOST_SPOOLED_FILES_OPEN
-            && self.files.values().filter(|tracked| tracked.place == Place::Listed).count()
+            && self
+                .files
+                .values()
+                .filter(|tracked| tracked.place == Place::Listed && !tracked.is_stuck)
+                .count()
                 >= MOST_SPOOLED_FILES_OPEN;
         if self.arrivals.0.is_empty() || is_full {
             return false;
@@ -184,7 +198,7 @@ impl Follower<'_> {
         if self.context.mode != Mode::Live {
             return;
         }
-        let (now, known) = (Instant::now(), self.files.len());
+        let (now, known, mut failure) = (Instant::now(), self.files.len(), None);
         self.files.retain(|_, tracked| {
             let is_due = completion(tracked)
                 .is_some_and(|moment| moment <= now || (is_stopping && tracked.is_old()));
@@ -197,9 +211,11 @@ impl Follower<'_> {
             let Err(error) = self.inputs.complete(&tracked.found.path) else { return false };
             self.context
                 .warn(format_args!("{error}; the file is delivered, and will not be read again"));
-            tracked.stirred = now + STILL * 30;
+            (tracked.stirred, tracked.is_stuck) = (now + STILL * 30, true);
+            failure = Some(error);
             true
         });
+        failure.into_iter().for_each(|error| self.note_obstacle(error));
         if self.files.len() < known {
             self.save_soon();
         }

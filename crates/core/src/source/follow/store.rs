@@ -1,6 +1,8 @@
 //! The follower's saved positions. `docs/stored-formats.md` has the fields.
 
 use std::borrow::Cow;
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -83,6 +85,8 @@ impl Store {
         let checksum = rendered.as_deref().map(crc32fast::hash);
         let saved =
             Saved { version: VERSION, listed_at, mirrored: [self.mirrored, checksum], files };
+        // A spool folder may have been removed and made anew. It is not ours to make.
+        let _ = DirBuilder::new().mode(0o700).create(state::folder_of(&self.storage.path));
         state::replace(&self.storage.path, &serde_json::to_vec(&saved).map_err(Error::failed)?)?;
         if let Some(mirror) = mirror.filter(|_| checksum != self.mirrored) {
             mirror.write(rendered.as_deref())?;

@@ -56,6 +56,8 @@ pub(super) struct Tracked {
     pub is_suspect: bool,
     /// What the stream holds has no continuation in this file.
     pub is_cut: bool,
+    /// It is delivered, and could not be marked as completed.
+    pub is_stuck: bool,
     descriptor: Option<Descriptor>,
 }
 
@@ -102,6 +104,7 @@ impl Tracked {
             is_queued: false,
             is_suspect: false,
             is_cut: false,
+            is_stuck: false,
             descriptor: None,
         }
     }

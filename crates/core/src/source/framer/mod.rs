@@ -21,7 +21,7 @@ use uuid::Uuid;
 pub use binary::Binary;
 pub use lines::Stream;
 pub use settings::limit;
-pub(crate) use settings::{joiner, start_regex};
+pub(crate) use settings::{joiner, most_bytes, start_regex};
 
 use crate::dead_letter::Letter;
 use crate::event::{Events, Existing, Origin, Span};
@@ -45,6 +45,8 @@ pub struct Framing {
     pub bare_cr_ends_line: bool,
     /// In UTF-16 code units, as Flume counts.
     pub limit: Option<usize>,
+    /// The limit where that is unset.
+    pub most_bytes: usize,
     /// Each line is Docker's JSON, and stands for its `log`.
     pub docker: bool,
     /// `None` makes each line an event.
@@ -62,6 +64,7 @@ impl Default for Framing {
             output_charset: Charset::UTF_8,
             bare_cr_ends_line: false,
             limit: None,
+            most_bytes: DEFAULT_LIMIT_BYTES,
             docker: false,
             records: None,
             offset_header: None,

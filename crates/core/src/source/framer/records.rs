@@ -2,7 +2,7 @@
 
 use millrace_java::{Charset, MatchError};
 
-use super::{Boundary, DEFAULT_LIMIT_BYTES, Framer, Stream};
+use super::{Boundary, Framer, Framing, Stream};
 use crate::event::Span;
 
 /// A line without its break, or a fragment of an overlong one.
@@ -47,7 +47,7 @@ impl OpenRecord {
 impl Framer {
     #[inline]
     pub(super) fn add_line(&mut self, stream: &mut Stream, line: &Line<'_>) {
-        let is_short = line.bytes.len() < self.framing.limit.unwrap_or(DEFAULT_LIMIT_BYTES);
+        let is_short = line.bytes.len() < self.framing.limit.unwrap_or(self.framing.most_bytes);
         let is_valid =
             std::ptr::eq(line.bytes, line.text.as_bytes()) || line.bytes == line.text.as_bytes();
         self.has_invalid_utf8 |= !is_valid;
@@ -155,7 +155,7 @@ impl Framer {
             return;
         };
         let joiner = records.joiner.as_bytes();
-        let (length, size) = fit(joiner, record.size, self.framing.limit);
+        let (length, size) = fit(joiner, record.size, &self.framing);
         if length == joiner.len() {
             self.arena.extend_from_slice(joiner);
             record.size += size;
@@ -170,7 +170,7 @@ impl Framer {
         let mut next = OpenRecord::at(stream.offset);
         loop {
             let record = stream.record.get_or_insert(next);
-            let (length, size) = fit(rest, record.size, self.framing.limit);
+            let (length, size) = fit(rest, record.size, &self.framing);
             let (piece, later) = rest.split_at(length);
             self.arena.extend_from_slice(piece);
             record.size += size;
@@ -221,8 +221,9 @@ impl Framer {
 /// How many bytes of `text` fit in a record of size `used`, and their size. An empty record takes
 /// at least one character.
 #[inline]
-fn fit(text: &[u8], used: usize, limit: Option<usize>) -> (usize, usize) {
-    let room = limit.unwrap_or(DEFAULT_LIMIT_BYTES).saturating_sub(used);
+fn fit(text: &[u8], used: usize, framing: &Framing) -> (usize, usize) {
+    let limit = framing.limit;
+    let room = limit.unwrap_or(framing.most_bytes).saturating_sub(used);
     let front = &text[..text.len().min(room)];
     if limit.is_none() && text.len() > room {
         let boundary = Charset::UTF_8.floor_boundary(text, room);

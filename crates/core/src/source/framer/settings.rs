@@ -2,7 +2,7 @@
 
 use millrace_config::{Key, Section};
 
-use super::Boundary;
+use super::{Boundary, DEFAULT_LIMIT_BYTES};
 
 /// Confs write `Integer.MAX_VALUE` for no limit, and a batch cannot hold that.
 const LARGEST_LIMIT: i64 = 64 << 20;
@@ -13,6 +13,16 @@ pub fn limit(key: &Key<'_>) -> Option<usize> {
         key.differs(format!("an event is split at {LARGEST_LIMIT} characters at the latest"));
     }
     Some(limit.min(LARGEST_LIMIT) as usize)
+}
+
+/// For the sources that have no limit in Flume.
+pub(crate) fn most_bytes(section: &Section<'_>) -> usize {
+    let key = section
+        .key("maxEventBytes", "A longer line or record is shipped in pieces. At most 64 MiB.");
+    if !key.is_set() {
+        section.differs("an event over 1 MiB is shipped in pieces; `maxEventBytes` raises that");
+    }
+    key.positive(DEFAULT_LIMIT_BYTES).min(LARGEST_LIMIT as usize)
 }
 
 /// An empty `default` means that records are off unless the key is set.

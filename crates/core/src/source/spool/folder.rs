@@ -13,6 +13,9 @@ use crate::source::patterns::NamePattern;
 use crate::{At, Result, state};
 
 const NANOS_PER_MILLI: i64 = 1_000_000;
+const MILLIS_PER_HOUR: i64 = 3_600_000;
+/// How far the clock of a file's writer may be ahead of ours.
+const HOURS_BETWEEN_ZONES: i64 = 26;
 
 pub(super) struct Folder<'a> {
     spool: &'a Spool,
@@ -150,15 +153,31 @@ impl Inputs for Folder<'_> {
 }
 
 impl Current {
+    /// The dates that a file which is still written may have in its name, in lower case.
+    fn live_dates(&self) -> Vec<String> {
+        let now = crate::now_millis();
+        let in_hours = |hours: i64| {
+            let mut date = String::new();
+            self.date.format(now + hours * MILLIS_PER_HOUR, &self.zone, &mut date);
+            date.to_lowercase()
+        };
+        // A pattern as short as `HH` has no way to tell the future from the past.
+        let past: Vec<_> = (-HOURS_BETWEEN_ZONES..0).map(in_hours).collect();
+        let coming = (1..=HOURS_BETWEEN_ZONES).map(in_hours).filter(|date| !past.contains(date));
+        let mut dates: Vec<_> = std::iter::once(in_hours(0)).chain(coming).collect();
+        dates.dedup();
+        dates
+    }
+
     /// A file is finished when it is not today's and a newer one exists.
     fn mark(&self, files: &mut [Found]) {
-        let mut today = String::new();
-        self.date.format(crate::now_millis(), &self.zone, &mut today);
-        let today = today.to_lowercase();
+        let dates = self.live_dates();
         let newest = files.iter().map(|found| (found.stat.modified, found.name.clone())).max();
         for found in files.iter_mut() {
             let name = found.name.file_name().unwrap_or_default().to_string_lossy();
-            found.is_spooled = name != self.youngest && !name.to_lowercase().contains(&today);
+            let lower = name.to_lowercase();
+            found.is_spooled =
+                name != self.youngest && !dates.iter().any(|date| lower.contains(date));
         }
         if files.iter().all(|found| found.is_spooled) {
             let last = files

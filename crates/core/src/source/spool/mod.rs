@@ -21,6 +21,7 @@ use super::framer::Framing;
 use super::{Reach, SourcePlan, patterns};
 use crate::{At, Context, Error, Mode, Outlet, Result, state};
 
+const FORK_TRACKER: &str = ".flumespooltailfile-main.meta";
 const WAIT_FOR_FOLDER: Duration = Duration::from_millis(200);
 
 pub static SPOOLDIR: Component<Box<dyn SourcePlan>> = Component {
@@ -184,23 +185,20 @@ impl Spool {
     fn storage(&self, context: &Context) -> Storage {
         let is_live = context.mode == Mode::Live;
         let folder = if is_live { &self.tracker_dir } else { &context.state_dir };
-        let seed = (!is_live).then(|| self.tracker_dir.join(spool_tracker::FILE_NAME));
-        let mirror = Mirror {
-            format: MirrorFormat::Tracker,
-            path: folder.join(spool_tracker::FILE_NAME),
-            seed,
-        };
+        let name = if self.current.is_some() { FORK_TRACKER } else { spool_tracker::FILE_NAME };
+        let seed = (!is_live).then(|| self.tracker_dir.join(name));
+        let mirror = Mirror { format: MirrorFormat::Tracker, path: folder.join(name), seed };
         Storage { path: folder.join(&self.state_name), mirror: Some(mirror) }
     }
 
     /// The tracker is usually inside it, and making that must not make the folder. False on a stop.
     async fn wait_for_folder(&self, context: &Context) -> bool {
         if !self.folder.is_dir() && context.mode != Mode::Preview {
-            context.warn(format_args!(
-                "the folder {} does not exist; it will be read when it appears",
-                self.folder.display()
-            ));
+            let problem = format!("the folder {} does not exist", self.folder.display());
+            context.warn(format_args!("{problem}; it will be read when it appears"));
+            context.metrics.set_outage(problem);
             while context.pause(WAIT_FOR_FOLDER).await && !self.folder.is_dir() {}
+            context.metrics.clear_outage();
         }
         !context.stop.is_cancelled()
     }
