@@ -37,7 +37,8 @@ pub struct Schema {
 impl Schema {
     pub fn parse(json: &[u8]) -> Result<Self> {
         let text = str::from_utf8(json).map_err(|_| invalid("the schema is not UTF-8"))?;
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = without_comments(text.trim_start_matches('\u{feff}'));
+        let text = text.trim();
         let value = serde_json::from_str(text)
             .map_err(|cause| invalid(format_args!("the schema is not JSON: {cause}")))?;
         let mut parser = Parser::default();
@@ -68,6 +69,23 @@ impl Hash for Schema {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.fingerprint.hash(state);
     }
+}
+
+/// Java's parser allows them, and schema files often begin with a licence.
+fn without_comments(mut rest: &str) -> String {
+    let mut json = String::with_capacity(rest.len());
+    let (mut in_string, mut is_escaped) = (false, false);
+    while let Some(next) = rest.chars().next() {
+        let comment = [("//", "\n"), ("/*", "*/")].into_iter().find_map(|(start, end)| {
+            let inside = rest.strip_prefix(start).filter(|_| !in_string)?;
+            Some(inside.split_once(end).map_or("", |(_, after)| after))
+        });
+        json.push(if comment.is_some() { ' ' } else { next });
+        rest = comment.unwrap_or(&rest[next.len_utf8()..]);
+        in_string ^= next == '"' && !is_escaped;
+        is_escaped = next == '\\' && !is_escaped;
+    }
+    json
 }
 
 fn rabin(bytes: &[u8]) -> u64 {

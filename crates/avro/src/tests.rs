@@ -37,6 +37,13 @@ fn fingerprints_are_javas() {
 }
 
 #[test]
+fn comments_are_dropped_outside_strings() {
+    let json = r#"{"doc": "\" http://a/*b*/ \\", "type": "int"}"#;
+    let commented = json.replace(r#" "type""#, r#"/* " */"type""#);
+    assert_eq!(schema(&format!("/** Licence */\n// note\n{commented} // end")).text(), json);
+}
+
+#[test]
 fn every_codec_gives_the_records_back() {
     for (_, codec) in Codec::NAMED {
         assert_eq!(records(&file(codec)).unwrap(), [AN_ORDER; 3]);
