@@ -75,6 +75,7 @@ impl Settings {
     fn connection(&self) -> Result<ClientConfig> {
         let mut config = ClientConfig::new();
         config.set_log_level(RDKafkaLogLevel::Warning);
+        config.set("log.thread.name", "false");
         config.set("bootstrap.servers", self.brokers.to_string());
         self.security.apply(&mut config).map_err(Error::Fatal)?;
         Ok(config)

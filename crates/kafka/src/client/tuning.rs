@@ -35,7 +35,7 @@ const PRODUCER_NUMBERS: &[Number] = &[
 const CONSUMER_NUMBERS: &[Number] = &[
     ("fetch.max.bytes", "fetch.max.bytes", 4 << 20, [1_000_000, GIGABYTE], "The most bytes in one fetch, unless one record is larger; 52428800 in Java."),
     ("fetch.max.wait.ms", "fetch.wait.max.ms", 500, [0, 200_000], "How long a broker may wait for `fetch.min.bytes`."),
-    ("fetch.min.bytes", "fetch.min.bytes", 1, [0, MOST], "A broker waits for this many bytes before it answers."),
+    ("fetch.min.bytes", "fetch.min.bytes", 1, [1, 100_000_000], "A broker waits for this many bytes before it answers."),
     ("heartbeat.interval.ms", "heartbeat.interval.ms", 3000, [1, HOUR], "Time between heartbeats."),
     ("max.partition.fetch.bytes", "max.partition.fetch.bytes", 1 << 20, [1, GIGABYTE], "The most bytes of one partition in one fetch, unless one record is larger."),
     ("max.poll.interval.ms", "max.poll.interval.ms", 300_000, [10_000, 24 * HOUR], "How long a rebalance waits for this agent. A full channel does not count."),

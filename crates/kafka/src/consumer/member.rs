@@ -196,6 +196,12 @@ impl ClientContext for Inbox {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.was_called.store(true, Relaxed);
         self.observer.log(level, facility, message);
+        // The library moves on by itself, and this is its only word of it.
+        if facility == "OFFSET" {
+            self.context.warn(format_args!(
+                "Kafka no longer has the group's offset, so records may have expired unread: {message}"
+            ));
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
