@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use crate::format::Encoder;
 use crate::journal::{End, Entry, Journal, Ticket};
+use crate::path::split_name;
 use crate::settings::{Names, Rolling};
 use crate::store::{Creation, Handle, Renamed, Store};
 
@@ -34,7 +35,7 @@ impl OpenFile {
         names: &Names,
         encoder: Encoder,
     ) -> Result<Self> {
-        let (folder, name) = bucket.split_at(bucket.rfind('/').map_or(0, |slash| slash + 1));
+        let (folder, name) = split_name(bucket);
         let Names { suffix, in_use_prefix, in_use_suffix } = names;
         for attempt in 0..MOST_NAMES_TRIED {
             let number = next_number(attempt > 0);

@@ -1,4 +1,4 @@
-//! The files that are not finished, kept in the sink's state folder. `docs/hdfs.md` has the format.
+//! The files that are not finished, kept in the sink's state folder. See `docs/stored-formats.md`.
 //!
 //! An entry that is out of date must never cost an event, because delivery goes on when the journal
 //! cannot be written: a full disk is emptied by delivering.

@@ -13,14 +13,18 @@ use millrace_sink::serializer::{Run, Screen, confirm_except};
 use tokio::sync::Mutex;
 
 use crate::journal::Journal;
-use crate::path::Router;
+use crate::path::{Router, split_name};
 use crate::repair::Repairs;
 use crate::settings::Settings;
 use crate::store::{Store, Stores};
 use crate::writer::{Bucket, Writer};
 
-/// How long the events of a failing bucket stand aside while other buckets are written.
-const PARKING_TIME: Duration = Duration::from_secs(5);
+/// How long the events of a failing bucket stand aside while other buckets are written. The time
+/// grows, so that trying them again does not crowd the others out.
+const SHORTEST_PARKING: Duration = Duration::from_secs(5);
+const LONGEST_PARKING: Duration = Duration::from_secs(30);
+/// A cluster that takes longer to say who may write in a folder counts as failing altogether.
+const LONGEST_INQUIRY: Duration = Duration::from_secs(5);
 /// How long files are still being closed once the time for a stop is over.
 const LAST_MOMENT: Duration = Duration::from_secs(4);
 
@@ -98,6 +102,7 @@ impl HdfsSink {
 
     async fn write(&self, claims: Vec<Claim>) -> Result<()> {
         let buckets = self.sort(&claims).await?;
+        let first_path = buckets.first().map(|(bucket, _)| bucket.path.clone()).unwrap_or_default();
         let write = async |(bucket, runs)| {
             let mut runs = VecDeque::from(runs);
             (self.writer.write(bucket, &claims, &mut runs).await, runs)
@@ -115,7 +120,9 @@ impl HdfsSink {
         }
         let left = confirm_except(claims, failed);
         let Err(error) = result else { return Ok(()) };
-        if some_worked && left.into_iter().all(|claim| claim.park(PARKING_TIME).is_ok()) {
+        if (some_worked || self.is_closed_by_itself(&first_path).await)
+            && left.into_iter().all(park)
+        {
             self.writer
                 .context
                 .warn(format_args!("{error}; will try again, and other files go on"));
@@ -124,10 +131,27 @@ impl HdfsSink {
         Err(error)
     }
 
+    /// Whether the bucket's folder cannot be written in, although the fixed folder can.
+    async fn is_closed_by_itself(&self, bucket: &str) -> bool {
+        let (store, (folder, _)) = (&self.stores.main, split_name(bucket));
+        let inquiry = async {
+            folder != self.root
+                && store.check_writable(&self.root).await.is_ok()
+                && store.check_writable(folder).await.is_err()
+        };
+        tokio::time::timeout(LONGEST_INQUIRY, inquiry).await.unwrap_or(false)
+    }
+
     fn repairs(&self) -> Repairs<'_> {
         let Writer { journal, context, settings, .. } = &self.writer;
         Repairs { journal, stores: &self.stores, context, lanes: settings.lanes }
     }
+}
+
+/// False if too much is parked already.
+fn park(claim: Claim) -> bool {
+    let waited = claim.parked_since().map_or(Duration::ZERO, |since| since.elapsed());
+    claim.park(waited.clamp(SHORTEST_PARKING, LONGEST_PARKING)).is_ok()
 }
 
 impl Sink for HdfsSink {

@@ -60,6 +60,11 @@ impl Template {
     }
 }
 
+/// The folder, with its last `/`, and the name in it.
+pub(crate) fn split_name(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
 fn zone(keys: &Section<'_>) -> Zone {
     let key = keys
         .key("timeZone", "Time escapes use this zone, such as `Asia/Shanghai`, not the local one.");

@@ -83,6 +83,9 @@ impl Access {
         }
         let is_simple =
             values.get("hadoop.security.authentication").is_none_or(|kind| kind == "simple");
+        if !is_simple {
+            self.refuse_javas_realm()?;
+        }
         let named = self.environment.property("HADOOP_USER_NAME").filter(|_| is_simple);
         let named = named.filter(|_| self.environment.variable("HADOOP_USER_NAME").is_none());
         if let Some(user) = self.proxy_user.as_deref().or(named) {
@@ -92,6 +95,20 @@ impl Access {
         let client = client
             .map_err(|cause| Error::Fatal(format!("cannot set up a client for {url}: {cause}")))?;
         Ok(Store::Cluster(Cluster { url: url.to_owned(), client, timeout: self.timeout }))
+    }
+
+    /// The system's Kerberos library would pass these properties over, and ask another KDC.
+    fn refuse_javas_realm(&self) -> Result<()> {
+        let is_ignored = |name: &&str| {
+            self.environment.property(name).is_some_and(|value| value != "/etc/krb5.conf")
+                && self.environment.variable("KRB5_CONFIG").is_none()
+        };
+        match ["java.security.krb5.conf", "java.security.krb5.kdc"].into_iter().find(is_ignored) {
+            Some(name) => Err(Error::Fatal(format!(
+                "Millrace cannot honour -D{name}; put the path of a krb5.conf in KRB5_CONFIG"
+            ))),
+            None => Ok(()),
+        }
     }
 }
 

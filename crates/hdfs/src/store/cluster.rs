@@ -9,8 +9,11 @@ use hdfs_native::{Client, HdfsError, WriteOptions};
 use millrace_core::{Error, Result};
 
 use super::{Creation, Handle, Released, Renamed};
+use crate::path::split_name;
 
 const COPY_STEP_BYTES: usize = 1 << 20;
+/// The library does not say why.
+const NO_LOGIN: &str = "the Kerberos login failed; check `hdfs.kerberosPrincipal` and `hdfs.kerberosKeytab` with `kinit -kt`, and that libgssapi_krb5 is installed";
 
 pub(crate) struct Cluster {
     pub url: String,
@@ -50,8 +53,11 @@ impl Calls {
     }
 
     fn failure(&self, action: &str, cause: &HdfsError) -> Error {
+        let cause = match cause {
+            HdfsError::NoSASLMechanism => NO_LOGIN.to_owned(),
+            other => other.to_string(),
+        };
         // The server sends its stack trace along.
-        let cause = cause.to_string();
         Error::failed(format_args!(
             "cannot {action} {}: {}",
             self.url,
@@ -109,7 +115,7 @@ impl Cluster {
 
     /// The library cannot truncate, so a hidden copy takes the file's place.
     pub async fn cut(&self, path: &str, length: u64, ending: &[u8]) -> Result<()> {
-        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        let (folder, name) = split_name(path);
         let copy = format!("{folder}.mending-{:08x}", crc32fast::hash(name.as_bytes()));
         self.remove(&copy).await?;
         let calls = self.calls(path);

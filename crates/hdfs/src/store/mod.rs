@@ -8,6 +8,7 @@ mod site;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use millrace_core::state::check_writable;
 use millrace_core::{Error, Result};
 
 pub(crate) use access::{Access, Stores};
@@ -99,7 +100,8 @@ impl Store {
     /// Fails unless files could be created in `folder`. It changes nothing.
     pub async fn check_writable(&self, folder: &str) -> Result<()> {
         match self {
-            Self::Local => millrace_core::state::check_writable(Path::new(folder)),
+            // With its last `/`, a file that is in the way would pass for a missing folder.
+            Self::Local => check_writable(Path::new(folder).components().as_path()),
             Self::Cluster(cluster) => cluster.check_writable(folder).await,
         }
     }

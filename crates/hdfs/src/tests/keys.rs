@@ -1,4 +1,4 @@
-use super::configure;
+use super::{Bench, configure, configure_with};
 use crate::path::{Location, Place};
 
 #[test]
@@ -56,4 +56,12 @@ fn a_path_splits_at_the_folder_with_the_first_escape() {
             Ok(Location { place, fixed: fixed.into(), varying: varying.into() })
         );
     }
+}
+
+#[tokio::test]
+async fn a_krb5_conf_that_only_java_would_read_stops_the_start() {
+    let keys = "path = hdfs://127.0.0.1:1/x; kerberosPrincipal = flume; kerberosKeytab = /dev/null";
+    let (plan, _) = configure_with(keys, &[("java.security.krb5.conf", "/opt/krb5.conf")]);
+    let Err(error) = plan.unwrap().open(&Bench::new().context()) else { panic!("it was opened") };
+    assert!(error.to_string().contains("KRB5_CONFIG"), "{error}");
 }

@@ -20,10 +20,17 @@ use tempfile::TempDir;
 
 /// The sink's keys under `hdfs.`, with `;` between them.
 fn configure(keys: &str) -> (Option<Box<dyn SinkPlan>>, Vec<Diagnostic>) {
+    configure_with(keys, &[("user.timezone", "UTC")])
+}
+
+fn configure_with(
+    keys: &str,
+    properties: &[(&str, &str)],
+) -> (Option<Box<dyn SinkPlan>>, Vec<Diagnostic>) {
     let conf: String =
         keys.split(';').map(|key| format!("a1.sinks.k1.hdfs.{}\n", key.trim())).collect();
     let mut environment = Environment::default();
-    environment.properties.insert("user.timezone".to_owned(), "UTC".to_owned());
+    environment.properties.extend(properties.iter().map(|&(a, b)| (a.to_owned(), b.to_owned())));
     let properties = Properties::parse(&[("test.conf", conf)], &environment).unwrap();
     let reader = Reader::new(&properties, &environment);
     ((crate::SINKS[0].configure)(&reader.section("a1.sinks.k1")), reader.finish("a1"))

@@ -88,8 +88,41 @@ async fn a_bucket_that_fails_holds_up_no_other_and_repeats_nothing() {
             wait(10).await;
             assert_eq!(bench.written(), ["a/FlumeData.N.tmp: 1 3 5", "b: in the way"]);
             fs::remove_file(bench.path("out/b")).unwrap();
-            wait(20).await;
+            wait(40).await;
         })
         .await;
     assert_eq!(bench.written(), ["a/FlumeData.N: 1 3 5", "b/FlumeData.N: 2 4"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failing_bucket_that_fills_whole_deliveries_holds_up_no_other() {
+    let bench = Bench::new();
+    fs::create_dir(bench.path("out")).unwrap();
+    fs::write(bench.path("out/b"), "in the way").unwrap();
+    bench
+        .run("path = @/%{h}; rollCount = 1", async {
+            bench.put(&[("h=b", "held"); 100]).await;
+            bench.put(&[("h=a", "1")]).await;
+            assert_eq!(bench.written(), ["a/FlumeData.N: 1", "b: in the way"]);
+            fs::remove_file(bench.path("out/b")).unwrap();
+            wait(40).await;
+        })
+        .await;
+    assert_eq!(bench.files().len(), 101);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fixed_folder_that_fails_is_an_outage_and_keeps_the_order() {
+    let bench = Bench::new();
+    fs::write(bench.path("out"), "in the way").unwrap();
+    bench
+        .run("path = @/%{h}", async {
+            bench.put(&[("h=a", "1")]).await;
+            bench.put(&[("h=a", "2")]).await;
+            assert!(bench.queue.status().failing);
+            fs::remove_file(bench.path("out")).unwrap();
+            wait(10).await;
+        })
+        .await;
+    assert_eq!(bench.written(), ["a/FlumeData.N: 1 2"]);
 }
