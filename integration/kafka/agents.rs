@@ -40,9 +40,10 @@ a1.sinks.k1.sink.serializer = header_and_text
 const MEMORY: &str =
     "a1.channels = c1\na1.channels.c1.type = memory\na1.channels.c1.capacity = 1000\n";
 
-/// As quick to rebalance as a broker allows.
-const BRISK: &str =
-    "kafka.consumer.session.timeout.ms = 6000\nkafka.consumer.heartbeat.interval.ms = 500";
+/// As quick to rebalance as a broker allows. The last also ends a join that the mock never answers.
+const BRISK: &str = "kafka.consumer.session.timeout.ms = 6000
+    kafka.consumer.heartbeat.interval.ms = 500
+    kafka.consumer.max.poll.interval.ms = 20000";
 pub const EARLIEST: &str = "kafka.consumer.auto.offset.reset = earliest";
 
 pub fn under(prefix: &str, keys: &str) -> String {

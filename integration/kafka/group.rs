@@ -39,6 +39,24 @@ fn nothing_is_committed_while_the_sink_fails_so_a_kill_loses_nothing() {
 }
 
 #[test]
+fn records_that_expire_unread_are_warned_of_and_the_rest_are_read() {
+    need_peers!();
+    let cluster = Cluster::mocked(1);
+    let topic = cluster.topic(1);
+    let mut agent = reader(&topic, "");
+    agent.start();
+    topic.wait_for_commit(0);
+    agent.stop();
+    // The mock keeps 5 MiB of a partition.
+    let lines: Vec<String> = numbered(0..80).iter().map(|line| line.repeat(10_000)).collect();
+    topic.write(&lines);
+    agent.start();
+    topic.wait_for_commit(lines.len());
+    assert!(agent.bodies() == topic.read("%s"));
+    agent.wait_for_log("may have expired unread");
+}
+
+#[test]
 fn a_channel_that_stays_full_costs_neither_the_membership_nor_a_repeat() {
     need_peers!();
     let cluster = Cluster::any();

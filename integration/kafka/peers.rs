@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use millrace_test_support::{say_skipped, wait_until};
+use millrace_test_support::{has_programs, say_skipped, wait_until};
 use serde_json::Value;
 
 use crate::cluster::Topic;
@@ -23,16 +23,14 @@ macro_rules! need_peers {
 pub(crate) use need_peers;
 
 pub fn are_installed() -> bool {
-    let runs = |program: &str, args: &[&str]| {
-        Command::new(program).args(args).output().is_ok_and(|output| output.status.success())
-    };
     let has_module = "import importlib.util as u, sys; sys.exit(not u.find_spec('kafka'))";
-    let are_there = runs("kcat", &["-V"]) && runs(PYTHON, &["-c", has_module]);
-    if !are_there {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs kcat and python3-kafka");
-        say_skipped("install Debian's kcat and python3-kafka");
+    let found = Command::new(PYTHON).args(["-c", has_module]).status();
+    if !found.is_ok_and(|status| status.success()) {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs python3-kafka");
+        say_skipped("Debian's python3-kafka is not installed");
+        return false;
     }
-    are_there
+    has_programs(&["kcat"])
 }
 
 #[track_caller]
