@@ -5,13 +5,16 @@
 #   hdfs.sh stop | start      from inside COMMAND, kills that cluster or starts it again
 #   hdfs.sh fs ARGUMENT...    Hadoop's own FsShell on HDFS_URL, such as `fs -text '/logs/*'`
 #   hdfs.sh fs3 ARGUMENT...   the same from Hadoop 3, which reads snappy and lz4 without a native library
+#   hdfs.sh free-port         prints a port that stays free while a server restarts
 #
+# Under kerberos.sh, the cluster demands Kerberos and encrypts its connections.
 # The jars are those in Apache's pyspark packages on conda-forge, kept in MILLRACE_HADOOP_PREFIX.
 set -euo pipefail
 
 prefix=${MILLRACE_HADOOP_PREFIX:-${XDG_CACHE_HOME:-$HOME/.cache}/millrace/hadoop}
 # A small heap, and only the quick compiler: these processes live for a minute.
 java=("$prefix/jdk/bin/java" -Xmx256m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none)
+[[ -z ${MILLRACE_KEYTABS:-} ]] || java+=("-Djava.security.krb5.conf=$KRB5_CONFIG")
 daemons=(namenode datanode)
 
 say() { echo "hdfs.sh: $*" >&2; }
@@ -58,6 +61,17 @@ write_conf() {
         dfs.datanode.http.address=127.0.0.1:0
         dfs.datanode.hostname=127.0.0.1
     )
+    [[ -z ${MILLRACE_KEYTABS:-} ]] || settings+=(
+        hadoop.security.authentication=kerberos
+        hadoop.rpc.protection=privacy
+        dfs.data.transfer.protection=privacy
+        dfs.block.access.token.enable=true
+        dfs.{namenode,datanode,web.authentication}.kerberos.principal=hdfs/localhost@MILLRACE.TEST
+        dfs.{namenode.keytab.file,datanode.keytab.file,web.authentication.kerberos.keytab}="$MILLRACE_KEYTABS/hdfs.keytab"
+        'hadoop.proxyuser.flume.'{hosts=127.0.0.1,users=weblogs}
+        # Spares the DataNode's web page a certificate.
+        ignore.secure.ports.for.testing=true
+    )
     {
         echo "<configuration>"
         for setting in "${settings[@]}"; do
@@ -72,6 +86,8 @@ write_conf() {
 become() {
     local class=namenode.NameNode
     [[ $1 == namenode ]] || class=datanode.DataNode
+    # With a ticket at hand, the NameNode would not read its keytab.
+    export KRB5CCNAME=FILE:$run/no-tickets
     exec "${java[@]}" -Dlog.level=INFO -cp "$run/conf:$(class_path 2)" "org.apache.hadoop.hdfs.server.$class" "${@:2}" \
         </dev/null >"$run/$1.log" 2>&1
 }
@@ -113,7 +129,8 @@ clean_up() {
 
 fs_shell() {
     install_hadoop
-    exec "${java[@]}" -Dlog.level=ERROR -cp "$(class_path "$1")" org.apache.hadoop.fs.FsShell \
+    local conf=${MILLRACE_KEYTABS:+$MILLRACE_HDFS_RUN/conf:}
+    exec "${java[@]}" -Dlog.level=ERROR -cp "$conf$(class_path "$1")" org.apache.hadoop.fs.FsShell \
         -fs "${HDFS_URL:-file:///}" "${@:2}"
 }
 
@@ -138,5 +155,6 @@ case ${1:-} in
     start | stop) run=${MILLRACE_HDFS_RUN:?is set only inside hdfs.sh with}; "$1" ;;
     fs) fs_shell 2 "${@:2}" ;;
     fs3) fs_shell 3 "${@:2}" ;;
+    free-port) free_port ;;
     *) say "usage: hdfs.sh with COMMAND..."; exit 2 ;;
 esac

@@ -3,6 +3,8 @@
 //!
 //! `CHAOS_KILLS` sets the kills for each source on each channel, and `CHAOS_SEED` the seed.
 
+#[cfg(all(feature = "hdfs", feature = "kafka"))]
+mod stores;
 mod writer;
 
 use std::collections::BTreeMap;

@@ -1,8 +1,8 @@
 //! Hadoop's shell reads back every format. Each file is synced several times and spans blocks.
 
+use millrace_test_support::Hdfs;
 use serde_json::Value;
 
-use crate::cluster::Cluster;
 use crate::pipeline::{TIMESTAMP, agent, lines, send};
 
 /// Hadoop 2 needs a native library for the last two.
@@ -11,7 +11,7 @@ const NATIVE: [&str; 2] = ["snappy", "lz4"];
 
 /// Writes the same lines through a sink for each of `formats`, and checks what both shells print.
 fn check(formats: &[String], to_line: impl Fn(&str, &str) -> String) {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     let sink = |(n, keys)| format!("hdfs.path = {}/{n}; {keys}", cluster.path());
     let mut agent = agent(&formats.iter().enumerate().map(sink).collect::<Vec<_>>());
     let small_blocks = "<configuration><property><name>dfs.blocksize</name><value>1m</value></property></configuration>";
@@ -94,7 +94,7 @@ fn avro_events() {
 
 #[test]
 fn avro_records_with_a_schema_from_the_cluster() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     let (path, class) = (cluster.path(), "org.apache.flume.sink.hdfs.AvroEventSerializer$Builder");
     let mut agent = agent(&[format!(
         "hdfs.path = {path}/out; hdfs.fileType = DataStream; serializer = {class}; serializer.schemaURL = {path}/user.avsc"

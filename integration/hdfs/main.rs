@@ -1,7 +1,7 @@
 //! The HDFS sink in the real binary. `hdfs.sh with` provides the cluster.
 
-mod cluster;
 mod formats;
+mod kerberos;
 mod pipeline;
 mod recovery;
 mod site;

@@ -5,10 +5,9 @@ use std::fs;
 use std::io::Read;
 use std::path::PathBuf;
 
-use millrace_test_support::{Agent, wait_until};
+use millrace_test_support::{Agent, Hdfs, wait_until};
 use serde_json::Value;
 
-use crate::cluster::Cluster;
 use crate::pipeline::{agent, lines, send, wait_for_delivery};
 
 const GZIP: &str = "hdfs.fileType = CompressedStream; hdfs.codeC = gzip";
@@ -25,7 +24,7 @@ fn assert_all_arrived(agent: &Agent, written: &str) {
 
 #[track_caller]
 fn assert_none_in_use(files: &[String]) {
-    assert!(files.iter().all(|file| !file.ends_with(".tmp") && !file.contains("/.")), "{files:#?}");
+    assert!(!files.iter().any(|file| Hdfs::is_unfinished(file)), "{files:#?}");
 }
 
 fn journals(agent: &Agent) -> Vec<PathBuf> {
@@ -34,8 +33,8 @@ fn journals(agent: &Agent) -> Vec<PathBuf> {
     files
 }
 
-/// Waits until the journals list no file that is unfinished.
-fn wait_for_repairs(agent: &Agent) {
+/// Waits until each sink's journal lists `count` files that are unfinished.
+pub fn wait_for_open_files(agent: &Agent, count: usize) {
     let is_settled = |path: &PathBuf| {
         let mut open = BTreeSet::new();
         for line in serde_json::Deserializer::from_slice(&fs::read(path).unwrap())
@@ -45,7 +44,7 @@ fn wait_for_repairs(agent: &Agent) {
             let id = line["id"].as_u64();
             _ = if line["file"].is_null() { open.remove(&id) } else { open.insert(id) };
         }
-        open.is_empty()
+        open.len() == count
     };
     wait_until("open files to be finished", || journals(agent).iter().all(is_settled));
 }
@@ -62,7 +61,7 @@ fn crash_under_load(agent: &mut Agent) {
     }
     agent.start();
     wait_for_delivery(agent);
-    wait_for_repairs(agent);
+    wait_for_open_files(agent, 0);
     agent.stop();
 }
 
@@ -84,7 +83,7 @@ fn crashes_on_the_local_disk() {
 
 #[test]
 fn crashes_on_the_cluster() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     let mut agent = agent(&[format!(
         "hdfs.path = {}; hdfs.rollInterval = 2; hdfs.rollCount = 1500; {GZIP}",
         cluster.path()
@@ -113,7 +112,7 @@ fn a_stop_closes_the_open_buckets() {
 
 #[test]
 fn a_torn_write_is_cut_off_and_an_ending_is_added_on_the_cluster() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     let sink = |folder, format| format!("hdfs.path = {}/{folder}; {format}", cluster.path());
     let mut agent = agent(&[sink("torn", GZIP), sink("whole", BZIP2)]);
     agent.start();
@@ -129,14 +128,14 @@ fn a_torn_write_is_cut_off_and_an_ending_is_added_on_the_cluster() {
     fs::write(journal, format!("{text}{line}\n")).unwrap();
 
     agent.start();
-    wait_for_repairs(&agent);
+    wait_for_open_files(&agent, 0);
     assert_none_in_use(&cluster.files());
     assert_eq!(cluster.text("*/*"), "one\none\ntwo\n");
 }
 
 #[test]
 fn an_outage_of_the_cluster() {
-    let Some(cluster) = Cluster::connect_alone() else { return };
+    let Some(cluster) = Hdfs::connect_alone() else { return };
     let mut agent =
         agent(&[format!("hdfs.path = {}; hdfs.rollInterval = 5; {GZIP}", cluster.path())]);
     agent.start();
@@ -146,7 +145,7 @@ fn an_outage_of_the_cluster() {
     agent.wait_for_log("Connection refused");
     cluster.run(&["start"]);
     wait_for_delivery(&agent);
-    wait_for_repairs(&agent);
+    wait_for_open_files(&agent, 0);
     assert_none_in_use(&cluster.files());
     assert_all_arrived(&agent, &cluster.text("*"));
 }

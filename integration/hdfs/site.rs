@@ -2,7 +2,8 @@
 
 use std::net::TcpListener;
 
-use crate::cluster::Cluster;
+use millrace_test_support::{Hdfs, wait_until};
+
 use crate::pipeline::{agent, send};
 
 fn site(properties: &[(&str, &str)]) -> String {
@@ -17,7 +18,7 @@ fn site(properties: &[(&str, &str)]) -> String {
 
 #[test]
 fn a_name_service_is_found_through_the_default_file_system_and_fails_over() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     let dead = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let sink = |start, name| {
         format!(
@@ -45,7 +46,7 @@ fn a_name_service_is_found_through_the_default_file_system_and_fails_over() {
 
 #[test]
 fn a_proxy_user_owns_its_files_and_waits_for_permission() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     cluster.run(&["fs", "-mkdir", "-p", &cluster.folder]);
     let mut agent = agent(&[format!("hdfs.path = {}; hdfs.proxyUser = weblogs", cluster.path())]);
     agent.scratch.append("in.log", "one\n");
@@ -59,8 +60,31 @@ fn a_proxy_user_owns_its_files_and_waits_for_permission() {
 }
 
 #[test]
+fn a_folder_without_permission_holds_up_no_other() {
+    let Some(cluster) = Hdfs::connect() else { return };
+    cluster.run(&["fs", "-mkdir", "-p", &format!("{}/closed", cluster.folder)]);
+    cluster.run(&["fs", "-chmod", "777", &cluster.folder]);
+    let keys = "hdfs.fileType = DataStream; hdfs.proxyUser = weblogs; hdfs.rollCount = 10";
+    let mut agent = agent(&[format!("hdfs.path = {}/%{{app}}; {keys}", cluster.path())]);
+    let line_as_header = "a1.sources.r1.interceptors = i
+        a1.sources.r1.interceptors.i.type = regex_extractor
+        a1.sources.r1.interceptors.i.regex = (.+)
+        a1.sources.r1.interceptors.i.serializers = s
+        a1.sources.r1.interceptors.i.serializers.s.name = app\n";
+    agent.scratch.append("flume.conf", line_as_header);
+    agent.scratch.append("in.log", "closed\n".repeat(200) + &"open\n".repeat(10));
+    agent.start();
+    agent.wait_for_log("other files go on");
+    wait_until("the other file", || !cluster.files().is_empty());
+    cluster.run(&["fs", "-chmod", "777", &format!("{}/closed", cluster.folder)]);
+    send(&agent, "");
+    agent.stop();
+    assert!(cluster.text("*/*") == agent.scratch.read("in.log"));
+}
+
+#[test]
 fn kerberos_never_falls_back_on_a_cluster_that_asks_for_no_login() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     cluster.run(&["fs", "-mkdir", "-p", &cluster.folder]);
     let login =
         "hdfs.kerberosPrincipal = flume/_HOST@EXAMPLE.COM; hdfs.kerberosKeytab = flume.keytab";

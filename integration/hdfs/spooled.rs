@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use millrace_test_support::{Agent, wait_until};
-
-use crate::cluster::Cluster;
+use millrace_test_support::{Agent, Hdfs, wait_until};
 
 const RECORDS: &str = "org.apache.flume.sink.hdfs.AvroEventSerializer$Builder";
 
@@ -48,7 +46,7 @@ fn blobs_arrive_byte_for_byte() {
 
 #[test]
 fn avro_records_pass_from_a_spooled_container_to_a_rolled_one() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let Some(cluster) = Hdfs::connect() else { return };
     let roll = "type = file_roll; sink.directory = out; sink.rollInterval = 0; sink.serializer";
     let mut first = spool_to_files(
         "fileSuffix = .DONE",

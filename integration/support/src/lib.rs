@@ -1,6 +1,7 @@
 //! What the integration tests share. Everything here panics where a test should fail.
 
 mod agent;
+mod hdfs;
 mod mock;
 mod pki;
 mod scratch;
@@ -11,6 +12,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use agent::Agent;
+pub use hdfs::Hdfs;
 pub use mock::{BulkMock, Document, ItemError, MockOptions, Reply, Request};
 pub use pki::Pki;
 pub use rustix::process::Signal;
