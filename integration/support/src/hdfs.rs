@@ -93,7 +93,7 @@ impl Hdfs {
             "{arguments:?}: {}",
             String::from_utf8_lossy(&output.stderr)
         );
-        String::from_utf8(output.stdout).unwrap()
+        String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
     /// What `-text` prints for a pattern in this test's folder.
