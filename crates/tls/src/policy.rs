@@ -78,6 +78,13 @@ impl Policy {
         Self(kept)
     }
 
+    /// `None` if that version is not allowed.
+    pub(crate) fn only_tls_12(&self) -> Option<Self> {
+        let suites: Vec<_> =
+            self.0.iter().copied().filter(|suite| *suite.version() == TLS12).collect();
+        (!suites.is_empty()).then_some(Self(suites))
+    }
+
     pub(crate) fn provider(&self) -> Arc<CryptoProvider> {
         Arc::new(CryptoProvider { cipher_suites: self.0.clone(), ..crate::provider() })
     }

@@ -14,6 +14,7 @@ pub struct ServerSettings {
     keystore: Store,
     key_file: Option<PathBuf>,
     policy: Policy,
+    serves_netty_3: bool,
 }
 
 impl ServerSettings {
@@ -59,7 +60,14 @@ impl ServerSettings {
                 "add `keystore`, or set -Djavax.net.ssl.keyStore or FLUME_SSL_KEYSTORE_PATH",
             );
         }
-        Some(Self { keystore: keystore?, key_file, policy })
+        Some(Self { keystore: keystore?, key_file, policy, serves_netty_3: false })
+    }
+
+    /// Flume's Avro client up to 1.9 offers TLS 1.3 on a recent JDK, but its Netty 3 drops records
+    /// that arrive with the server's hello, and sends nothing until it gets a session ticket.
+    /// So TLS 1.2 is preferred, and TLS 1.3 comes with a ticket.
+    pub fn serving_netty_3(self) -> Self {
+        Self { serves_netty_3: true, ..self }
     }
 
     pub fn load(&self) -> Result<Acceptor, Error> {
@@ -67,14 +75,19 @@ impl ServerSettings {
             Some(key_file) => self.keystore.identity_with_key(key_file)?,
             None => self.keystore.identity(None)?,
         };
-        let mut config = ServerConfig::builder_with_provider(self.policy.provider())
-            .with_protocol_versions(&self.policy.versions())
-            .map_err(|cause| self.keystore.error(cause))?
-            .with_no_client_auth()
-            .with_cert_resolver(identity.resolver());
-        // A sender that never reads would close with tickets unread. Its system then resets the
-        // connection, and discards the events that it had yet to send.
-        config.send_tls13_tickets = 0;
-        Ok(Acceptor::new(config))
+        let resolver = identity.resolver();
+        let config = |policy: &Policy| {
+            let mut config = ServerConfig::builder_with_provider(policy.provider())
+                .with_protocol_versions(&policy.versions())
+                .map_err(|cause| self.keystore.error(cause))?
+                .with_no_client_auth()
+                .with_cert_resolver(resolver.clone());
+            // A sender that never reads would close with tickets unread. Its system then resets the
+            // connection, and discards the events that it had yet to send.
+            config.send_tls13_tickets = usize::from(self.serves_netty_3);
+            Ok::<_, Error>(config)
+        };
+        let preferred = self.policy.only_tls_12().filter(|_| self.serves_netty_3);
+        Ok(Acceptor::new(config(&self.policy)?, preferred.as_ref().map(config).transpose()?))
     }
 }

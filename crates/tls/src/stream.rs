@@ -6,23 +6,37 @@ use std::sync::Arc;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ServerConfig};
 use tokio::net::TcpStream;
-use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
+use tokio_rustls::{LazyConfigAcceptor, TlsConnector, TlsStream};
 use tokio_util::either::Either;
 
 /// `Stream::Left` is plain TCP. TLS buffers what is written, so flush it.
 pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 #[derive(Clone)]
-pub struct Acceptor(TlsAcceptor);
+pub struct Acceptor {
+    usual: Arc<ServerConfig>,
+    /// For a client that offers one of its cipher suites.
+    preferred: Option<Arc<ServerConfig>>,
+}
 
 impl Acceptor {
-    pub(crate) fn new(config: ServerConfig) -> Self {
-        Self(Arc::new(config).into())
+    pub(crate) fn new(usual: ServerConfig, preferred: Option<ServerConfig>) -> Self {
+        Self { usual: Arc::new(usual), preferred: preferred.map(Arc::new) }
     }
 
     pub async fn accept(&self, socket: TcpStream) -> io::Result<Stream> {
         // Boxed, so that the task of a plain connection has no room for a handshake.
-        Ok(Either::Right(Box::new(Box::pin(self.0.accept(socket)).await?.into())))
+        Box::pin(self.shake_hands(socket)).await
+    }
+
+    async fn shake_hands(&self, socket: TcpStream) -> io::Result<Stream> {
+        let start = LazyConfigAcceptor::new(Default::default(), socket).await?;
+        let preferred = self.preferred.as_ref().filter(|config| {
+            let (hello, suites) = (start.client_hello(), &config.crypto_provider().cipher_suites);
+            suites.iter().any(|suite| hello.cipher_suites().contains(&suite.suite()))
+        });
+        let rest = start.into_stream(Arc::clone(preferred.unwrap_or(&self.usual)));
+        Ok(Either::Right(Box::new(rest.await?.into())))
     }
 }
 

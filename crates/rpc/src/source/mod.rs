@@ -33,6 +33,7 @@ pub(crate) static AVRO: Component<Box<dyn SourcePlan>> = Component {
         let deflates = compression.lenient().choice(&[("none", false), ("deflate", true)]);
         let filter = Filter::read(section);
         let mut plan = Plan { deflates, filter: filter?, ..plan? };
+        plan.listener.tls = plan.listener.tls.map(ServerSettings::serving_netty_3);
         plan.own_tls = plan.listener.tls.take_if(|_| deflates);
         Some(Box::new(plan))
     },

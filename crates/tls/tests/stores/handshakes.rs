@@ -1,6 +1,7 @@
 use millrace_config::{Diagnostic, Environment, Properties, Reader};
 use millrace_test_support::{Pki, Scratch, has_programs};
 use millrace_tls::{ClientSettings, HopSettings, ServerSettings, Stream};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
 /// The cipher suite that the two ends agree on, or else the client's error. `@` is the folder.
@@ -67,6 +68,40 @@ fn a_hop_checks_the_authority_and_only_on_request_the_name() {
     ] {
         let found = meet(&scratch, server, client, &[]);
         assert!(found.contains(expected), "{server} and {client}: {found}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_for_netty_3_prefers_tls_12_and_otherwise_sends_a_ticket() {
+    let (scratch, environment) = (files(), Environment::default());
+    let store = scratch.path("collector").display().to_string();
+    for (serves_netty_3, offered, expected) in [
+        (false, "TLSv1.2 TLSv1.3", "TLSv1_3 0"),
+        (true, "TLSv1.2 TLSv1.3", "TLSv1_2 0"),
+        (true, "TLSv1.3", "TLSv1_3 1"),
+    ] {
+        let conf = format!(
+            "r1.ssl = true\nr1.keystore = {store}
+            k1.ssl = true\nk1.truststore = {store}\nk1.include-protocols = {offered}"
+        );
+        let properties = Properties::parse(&[("test.conf", conf)], &environment).unwrap();
+        let reader = Reader::new(&properties, &environment);
+        let server = ServerSettings::configure(&reader.section("r1")).unwrap();
+        let acceptor =
+            if serves_netty_3 { server.serving_netty_3() } else { server }.load().unwrap();
+        let connector = HopSettings::configure(&reader.section("k1")).unwrap().load().unwrap();
+
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let near = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let far = listener.accept().await.unwrap().0;
+        let opened = tokio::try_join!(connector.connect("collector", near), acceptor.accept(far));
+        let (Stream::Right(mut near), mut far) = opened.unwrap() else { panic!("it is plain") };
+        far.shutdown().await.unwrap();
+        near.read_to_end(&mut Vec::new()).await.unwrap();
+        let tokio_rustls::TlsStream::Client(near) = *near else { panic!("it is no client") };
+        let session = near.get_ref().1;
+        let version = session.protocol_version().unwrap();
+        assert_eq!(format!("{version:?} {}", session.tls13_tickets_received()), expected);
     }
 }
 
