@@ -105,3 +105,29 @@ fn a_request_for_a_thread_dump_does_not_end_the_agent() {
     pipeline.scratch.write("in/a.log", "one\n");
     pipeline.finish_with(["one"]);
 }
+
+#[test]
+fn a_tail_source_keeps_its_position_under_a_new_name() {
+    let mut pipeline = Pipeline::new(crate::TAIL);
+    pipeline.scratch.write("in/a.log", "one\n");
+    pipeline.start();
+    pipeline.finish_with(["one"]);
+    pipeline.set_conf(&pipeline.scratch.read("flume.conf").replace("r1", "app"));
+    pipeline.scratch.append("in/a.log", "two\n");
+    pipeline.start();
+    pipeline.wait_for("two");
+    pipeline.finish_with(["one", "two"]);
+}
+
+#[test]
+fn a_start_names_the_backlog_that_its_conf_has_given_up() {
+    let mut pipeline = Pipeline::new(&format!("{TAILDIR}{FILE_CHANNEL}"));
+    pipeline.take_server_down();
+    pipeline.scratch.write("in/a.log", "one\n");
+    pipeline.start();
+    pipeline.wait_for_refusal();
+    pipeline.stop();
+    pipeline.configure(TAILDIR);
+    pipeline.start();
+    pipeline.wait_for_log("data may hold events that no channel will send");
+}

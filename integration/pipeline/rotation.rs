@@ -201,3 +201,26 @@ fn a_stop_saves_what_was_read_from_a_file_that_has_since_been_deleted() {
     pipeline.start();
     pipeline.finish_with(0..1000);
 }
+
+#[test]
+fn a_file_that_is_compressed_before_it_is_delivered_is_read_from_its_archive() {
+    let mut pipeline = Pipeline::new(&format!("{TAILDIR}r1.filegroups.f = in/a.log.*"));
+    pipeline.scratch.write("in/a.log", lines(0..1000));
+    pipeline.start();
+    pipeline.finish_with(0..1000);
+    pipeline.scratch.append("in/a.log", lines(1000..2000));
+    pipeline.scratch.run_script("gzip <in/a.log >in/a.log.1.gz; : >in/a.log");
+    pipeline.take_server_down();
+    pipeline.start();
+    pipeline.wait_for_refusal();
+    pipeline.scratch.append("in/a.log", lines(2000..3000));
+    wait_until("its start to be saved", || {
+        let saved = pipeline.scratch.read("pos.json.millrace");
+        saved.matches(r#""head":[256"#).count() == 2
+    });
+    pipeline.stop();
+    pipeline.scratch.run_script("cd in; mv a.log.1.gz a.log.2.gz; mv a.log a.log.1; gzip a.log.1");
+    pipeline.server.heal();
+    pipeline.start();
+    pipeline.finish_with(0..3000);
+}

@@ -117,6 +117,18 @@ impl<'a> Key<'a> {
         self.read("list", "").unwrap_or_default().split_ascii_whitespace().collect()
     }
 
+    /// A list of the names of components.
+    pub fn names(&self) -> Vec<&'a str> {
+        let names = self.list();
+        let mut characters = names.iter().flat_map(|name| name.chars());
+        if let Some(odd) = characters.find(|odd| matches!(odd, ',' | ';') || odd.is_whitespace()) {
+            let message =
+                format!("{odd:?} in `{}` is read as part of a name, as in Flume", self.name());
+            self.warn(message, "separate the names with plain spaces");
+        }
+        names
+    }
+
     /// As in Java, anything but `true` is false.
     pub fn flag(&self, default: bool) -> bool {
         let Some(text) = self.read("boolean", &default.to_string()) else { return default };

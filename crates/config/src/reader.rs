@@ -86,6 +86,11 @@ impl<'a> Reader<'a> {
                 format!("`{}` is not listed in `{list}`", parts[2]),
                 "list it there, or remove its keys".to_owned(),
             )
+        } else if let Some((list, name)) = self.unlisted_interceptor(key) {
+            (
+                format!("`{name}` is not listed in `{list}`"),
+                "list it there, or remove its keys".to_owned(),
+            )
         } else {
             let scope = if is_component_key { parts[..3].join(".") } else { agent.to_owned() };
             let fix = match self.nearest_key(&scope, key) {
@@ -98,6 +103,14 @@ impl<'a> Reader<'a> {
         // A slip in the key may be all that hides that its value is a password.
         let location = Location { text: key.escape_debug().to_string(), ..entry.location.clone() };
         Some(Diagnostic::new(Severity::Warning, Some(location), message).with_fix(fix))
+    }
+
+    fn unlisted_interceptor<'k>(&self, key: &'k str) -> Option<(String, &'k str)> {
+        let (source, rest) = key.split_once(".interceptors.")?;
+        let (list, name) = (format!("{source}.interceptors"), rest.split_once('.')?.0);
+        let is_unlisted =
+            self.declared.borrow().contains_key(&list) && !self.is_read(&format!("{list}.{name}"));
+        is_unlisted.then_some((list, name))
     }
 
     fn is_read(&self, component: &str) -> bool {

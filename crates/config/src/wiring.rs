@@ -59,7 +59,7 @@ impl<'a> Wiring<'a> {
 fn listed<'a>(agent: &Section<'a>, kind: &str) -> Vec<(&'a str, Section<'a>)> {
     let mut seen = BTreeSet::new();
     let mut components = Vec::new();
-    for name in agent.key(kind, "The names of the agent's components of this kind.").list() {
+    for name in agent.key(kind, "The names of the agent's components of this kind.").names() {
         let section = agent.sub(kind).sub(name);
         if !seen.insert(name) {
             continue;
@@ -80,7 +80,7 @@ fn wire_source<'a>(
 ) -> Option<SourceWiring<'a>> {
     let key = section.key("channels", "The channels that the source feeds.");
     let mut channels = Vec::new();
-    for channel in key.list() {
+    for channel in key.names() {
         if !known.contains(channel) {
             key.warn(
                 format!("source `{name}` names `{channel}`, which is no channel of this agent"),

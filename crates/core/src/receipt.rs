@@ -7,8 +7,9 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
+use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 use crate::{Error, Result};
@@ -122,10 +123,8 @@ impl<T> Ledger<T> {
 
     /// The oldest position, if it is safe already.
     pub fn try_next(&mut self) -> Result<Option<T>> {
-        match self.poll_next(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(position) => position.map(Some),
-            Poll::Pending => Ok(None),
-        }
+        // A task that has used up its turn would be told that nothing is ready.
+        tokio::task::unconstrained(self.next()).now_or_never().transpose()
     }
 
     /// Makes a stop save the unsettled batches whose input is gone.

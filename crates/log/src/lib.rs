@@ -19,7 +19,7 @@
 //!     minimum_free_bytes: 0,
 //!     sync: true,
 //! })?;
-//! writer.commit(&[Record { events: 2, payload: b"one\ntwo\n" }])?;
+//! writer.commit(&[Record { events: 2, parts: &[b"one\n", b"two\n"] }])?;
 //!
 //! let mut payload = Vec::new();
 //! while let Some(Entry::Record { end, .. }) = reader.next(&mut payload)? {

@@ -18,21 +18,28 @@ const CHECKSUM_AT: usize = HEADER_BYTES - 4;
 pub struct Record<'a> {
     /// How many events the payload holds.
     pub events: u32,
-    pub payload: &'a [u8],
+    /// The payload is these laid end to end, so that a caller need not join them.
+    pub parts: &'a [&'a [u8]],
 }
 
 impl Record<'_> {
     pub(crate) fn stored_bytes(&self) -> u64 {
-        (HEADER_BYTES + self.payload.len()) as u64
+        (HEADER_BYTES + self.payload_bytes()) as u64
     }
 
-    /// Appends the record as it is stored at `at`, and returns the position after it.
-    pub(crate) fn encode(&self, log_id: u64, at: Position, out: &mut Vec<u8>) -> Position {
+    pub(crate) fn payload_bytes(&self) -> usize {
+        self.parts.iter().map(|part| part.len()).sum()
+    }
+
+    /// Appends the header of the record as it is stored at `at`, and returns the position after it.
+    pub(crate) fn encode_header(&self, log_id: u64, at: Position, out: &mut Vec<u8>) -> Position {
+        let mut payload_checksum = crc32fast::Hasher::new();
+        self.parts.iter().for_each(|part| payload_checksum.update(part));
         let header = Header {
-            payload_bytes: self.payload.len() as u32,
+            payload_bytes: self.payload_bytes() as u32,
             events: self.events,
             events_before: at.events,
-            payload_checksum: crc32fast::hash(self.payload),
+            payload_checksum: payload_checksum.finalize(),
         };
         let start = out.len();
         out.extend(MAGIC);
@@ -41,7 +48,6 @@ impl Record<'_> {
         out.extend(header.events_before.to_le_bytes());
         out.extend(header.payload_checksum.to_le_bytes());
         out.extend(checksum(log_id, at.segment, at.address, &out[start..]));
-        out.extend_from_slice(self.payload);
         header.end(at.segment, at.address)
     }
 }

@@ -6,21 +6,20 @@
 //! - A segment's number is durable in `head` before its file exists, so no number is used twice.
 //! - `head` never runs ahead of what has been synced, and lags by a bounded amount.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::bookmark::{Bookmark, Saved};
 use crate::fs::folder_of;
 use crate::position::MAX_SEGMENT_EVENTS;
+use crate::record::HEADER_BYTES;
 use crate::segment::Segment;
 use crate::shared::{Active, Shared};
 use crate::{Backlog, Error, MAX_PAYLOAD_BYTES, Options, Position, Record};
 
 /// Bounds how far syncing may lag, for a segment and for `head`, and so what recovery must read.
 const MAX_LAG_BYTES: u64 = 16 << 20;
-/// A buffer that one large commit has grown is cut back to this.
-const KEPT_BUFFER_BYTES: usize = 8 << 20;
 
 /// Appends records to the log.
 #[derive(Debug)]
@@ -30,7 +29,6 @@ pub struct Writer {
     head: Bookmark,
     head_synced_at: u64,
     end: Position,
-    buffer: Vec<u8>,
     /// A segment whose acknowledged commits met a failed fsync that `sync` has yet to report.
     doubtful: Option<PathBuf>,
 }
@@ -38,15 +36,7 @@ pub struct Writer {
 impl Writer {
     pub(crate) fn new(shared: Arc<Shared>, options: Options, head: Bookmark) -> Self {
         let end = shared.state().committed;
-        Self {
-            shared,
-            options,
-            head,
-            head_synced_at: end.address,
-            end,
-            buffer: Vec::new(),
-            doubtful: None,
-        }
+        Self { shared, options, head, head_synced_at: end.address, end, doubtful: None }
     }
 
     /// Appends the records with one write and, if the log is synchronous, one fsync.
@@ -161,14 +151,16 @@ impl Writer {
     }
 
     fn append(&mut self, active: &mut Active, records: &[Record<'_>]) -> Result<(), Error> {
-        let mut end = self.end;
+        let (mut end, mut headers, mut parts) = (self.end, Vec::new(), Vec::new());
         for record in records {
-            end = record.encode(self.shared.log_id, end, &mut self.buffer);
+            end = record.encode_header(self.shared.log_id, end, &mut headers);
+        }
+        for (header, record) in headers.chunks(HEADER_BYTES).zip(records) {
+            parts.push(IoSlice::new(header));
+            parts.extend(record.parts.iter().map(|part| IoSlice::new(part)));
         }
         let offset = active.segment.offset_of(self.end.address);
-        let written = active.file.write_at(&self.buffer, offset);
-        self.buffer.clear();
-        self.buffer.shrink_to(KEPT_BUFFER_BYTES);
+        let written = active.file.write_parts_at(&mut parts, offset);
         // Cutting a failed commit off only saves space and repeats, so that may fail in turn.
         if let Err(error) = written {
             let _ = active.file.truncate(offset);
@@ -229,7 +221,7 @@ impl Writer {
 fn measure(records: &[Record<'_>]) -> Result<Backlog, Error> {
     let mut size = Backlog::default();
     for record in records {
-        let bytes = record.payload.len();
+        let bytes = record.payload_bytes();
         if bytes > MAX_PAYLOAD_BYTES {
             return Err(Error::RecordTooLarge { bytes });
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use millrace_config::Environment;
-use millrace_core::state::{self, Lock};
+use millrace_core::state::Lock;
 use millrace_core::{Error, Mode, Result};
 use tokio::signal::unix::SignalKind;
 use tracing::level_filters::LevelFilter;
@@ -15,8 +15,8 @@ use tracing::level_filters::LevelFilter;
 use crate::conf::{self, Conf, ConfArguments};
 use crate::filters::Commands;
 use crate::plan::Plan;
-use crate::supervisor::{Role, Supervisor, Surroundings};
-use crate::{logging, monitor, output, rendering, signals};
+use crate::supervisor::{Supervisor, Surroundings};
+use crate::{logging, monitor, output, rendering, signals, stranded};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -81,6 +81,9 @@ pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitC
         Some(folder) => (Mode::Shadow, folder.join("state")),
         None => (Mode::Live, conf.state_dir()?),
     };
+    if mode == Mode::Live && conf.has_default_state_dir() {
+        stranded::warn_of_namesakes(&state_dir);
+    }
     let lock = lock_state(&state_dir)?;
     tracing::info!(
         "Millrace {} runs agent {}, with state in {}",
@@ -98,7 +101,7 @@ pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitC
         () = stop.received() => return supervisor.stop().await.map(|()| ExitCode::SUCCESS),
     };
     while result.is_ok() {
-        warn_of_stranded_events(&supervisor.surroundings, &plan);
+        stranded::warn_of_events(&supervisor, &plan);
         tokio::select! {
             () = stop.received() => break,
             () = alarm.rung() => break,
@@ -137,20 +140,6 @@ async fn reload(supervisor: &mut Supervisor, plan: &mut Plan, changed: Plan) -> 
                 "going back to the old conf, because the new one cannot start: {error}"
             );
             supervisor.apply(plan).await
-        }
-    }
-}
-
-fn warn_of_stranded_events(surroundings: &Surroundings, plan: &Plan) {
-    for entry in surroundings.folder_of(Role::Channel).read_dir().into_iter().flatten().flatten() {
-        let owns = |name: &str| entry.file_name() == *state::file_name(name);
-        if entry.path().join("saved").exists()
-            && !plan.channels.iter().any(|channel| owns(channel.name()))
-        {
-            tracing::warn!(
-                "{} holds events of a channel that the conf no longer has; stop the agent and rename the folder to the channel that should send them",
-                entry.path().display()
-            );
         }
     }
 }

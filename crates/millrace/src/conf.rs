@@ -133,6 +133,10 @@ impl Conf {
         Ok(home.join(".flume/millrace").join(format!("{name}-{hash:08x}")))
     }
 
+    pub fn has_default_state_dir(&self) -> bool {
+        self.state_dir.is_none()
+    }
+
     pub fn dead_letter_cap(&self) -> Result<u64> {
         self.environment.property(DEAD_LETTER_CAP).map_or(Ok(DEFAULT_CAP_BYTES), |text| {
             let refuse = |_| Error::Fatal(format!("-D{DEAD_LETTER_CAP} must be a number of bytes"));

@@ -7,6 +7,7 @@ mod cli;
 mod conf;
 mod dead_letters;
 mod filters;
+mod heap;
 mod launcher;
 mod logging;
 mod monitor;
@@ -17,6 +18,7 @@ mod reference;
 mod rendering;
 mod secrets;
 mod signals;
+mod stranded;
 mod supervisor;
 
 use std::process::ExitCode;
@@ -28,6 +30,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use crate::cli::Command;
 
 fn main() -> ExitCode {
+    heap::tune();
     cli::parse().and_then(|(command, environment)| run(command, environment)).unwrap_or_else(
         |error| {
             logging::report_exit(&error);

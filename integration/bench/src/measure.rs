@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use millrace_test_support::{Pki, Scratch};
+use rustix::process::{Pid, Signal};
 use serde_json::{Value, json};
 
 use crate::inputs::{self, Text};
@@ -154,6 +155,8 @@ impl<'a> Bench<'a> {
         figures.wall += started.elapsed();
         figures.cpu += agent.cpu();
         figures.peak_mib = figures.peak_mib.max(agent.memory_mib("VmHWM:"));
+        rustix::process::kill_process(Pid::from_child(&agent.0), Signal::TERM).unwrap();
+        agent.0.wait().unwrap();
     }
 
     fn send(&self, kind: Kind) {
@@ -222,11 +225,9 @@ pub fn run(binary: &Path, workload: &Workload, bytes: u64, seed: u64) -> Figures
             bench.run_agent(
                 &format!("{}\na1.sinks =", workload.keys),
                 Kind::Agent,
-                "/CHANNEL.c1/ChannelSize",
+                "/SOURCE.r1/EventAcceptedCount",
                 &mut figures,
             );
-            // The kill may have cut off the last commit.
-            figures.events -= events / 100;
             bench.run_agent(
                 &format!("{}\na1.sources =", workload.keys),
                 Kind::Agent,

@@ -34,17 +34,24 @@ pub(super) fn commit<'a>(
     buffer: &mut Vec<u8>,
 ) -> Result<()> {
     buffer.clear();
+    let batches: Vec<_> = batches.collect();
     let places: Vec<_> = batches
+        .iter()
         .map(|events| {
             let start = buffer.len();
-            events.encode(buffer);
-            (events.len() as u32, start..buffer.len())
+            let (middle, text) = events.encode(buffer);
+            (start..middle, text, middle..buffer.len())
         })
         .collect();
-    let records: Vec<_> = places
+    let parts: Vec<_> = places
         .into_iter()
-        .map(|(events, place)| Record { events, payload: &buffer[place] })
+        .map(|(front, text, back)| [&buffer[front], text, &buffer[back]])
         .collect();
+    let records = batches
+        .iter()
+        .zip(&parts)
+        .map(|(events, parts)| Record { events: events.len() as u32, parts });
+    let records: Vec<_> = records.collect();
     writer.commit(&records).map_err(Error::failed)
 }
 

@@ -10,10 +10,12 @@ const CONSTANT: u8 = 0;
 const EACH: u8 = 1;
 
 impl Events {
-    pub fn encode(&self, out: &mut Vec<u8>) {
+    /// Appends all but the text, which is returned with the place in `out` where it belongs.
+    pub fn encode(&self, out: &mut Vec<u8>) -> (usize, &[u8]) {
         out.push(VERSION);
         put_bytes(out, self.charset.name().as_bytes());
-        put_bytes(out, self.text.as_bytes());
+        put_length(out, self.text.len());
+        let place_of_text = out.len();
         put_bytes(out, &self.binary);
         put_length(out, self.len());
         put_spans(out, &self.bodies);
@@ -31,6 +33,7 @@ impl Events {
             out.extend_from_slice(origin.stream.as_bytes());
             out.extend(origin.offsets.iter().flat_map(|offset| offset.to_le_bytes()));
         }
+        (place_of_text, self.text.as_bytes())
     }
 
     /// `None` unless `payload` is a whole batch in a version that this release knows.
@@ -139,16 +142,15 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
             let (events, mut payload) = (any_events(&mut rng), Vec::new());
-            events.encode(&mut payload);
+            let (place, text) = events.encode(&mut payload);
+            payload.splice(place..place, text.iter().copied());
             assert_eq!(Events::decode(&payload).as_ref(), Some(&events));
             assert_eq!(Events::decode(&payload[..rng.usize(..payload.len())]), None);
             let at = rng.usize(..payload.len());
             payload[at] = rng.u8(..);
             if let Some(damaged) = Events::decode(&payload) {
-                assert_eq!(
-                    (0..damaged.len()).map(|row| damaged.event(row)).collect::<Vec<_>>().len(),
-                    events.len()
-                );
+                let copy = damaged.select(0..damaged.len());
+                assert!((0..damaged.len()).all(|row| copy.event(row) == damaged.event(row)));
             }
         }
     }

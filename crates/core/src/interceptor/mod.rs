@@ -42,7 +42,7 @@ pub struct Findings {
 /// Reads a source's `interceptors` list.
 pub fn read_chain(source: &Section<'_>) -> Option<Vec<InterceptorPlan>> {
     let names =
-        source.key("interceptors", "The names of the source's interceptors, in order.").list();
+        source.key("interceptors", "The names of the source's interceptors, in order.").names();
     let plans: Vec<_> = names
         .iter()
         .map(|name| {

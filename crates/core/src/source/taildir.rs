@@ -242,7 +242,10 @@ impl Inputs for Files<'_> {
                 .entries(&group.folder)
                 .filter(|entry| self.patterns[index].matches(&entry.file_name()))
             {
-                if let Some(path) = Some(entry.path()).filter(|path| !self.is_own(path)) {
+                let path = entry.path();
+                if follow::is_packed(&path) {
+                    listing.complain(&path, "is compressed, and is not shipped as text");
+                } else if !self.is_own(&path) {
                     listing.add(path, index);
                 }
             }
@@ -252,7 +255,9 @@ impl Inputs for Files<'_> {
     fn group_of(&self, path: &Path) -> Option<usize> {
         let (folder, name) = (path.parent()?, path.file_name()?);
         let mut groups = self.source.groups.iter().zip(&self.patterns);
-        groups.position(|(group, pattern)| group.folder == folder && pattern.matches(name))
+        groups
+            .position(|(group, pattern)| group.folder == folder && pattern.matches(name))
+            .filter(|_| !follow::is_packed(path))
     }
 
     fn label(&self, group: usize, path: &Path, framed: &mut Framed) {

@@ -5,7 +5,7 @@
 mod disk;
 
 use std::fmt::Debug;
-use std::io;
+use std::io::{self, IoSlice};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,7 +30,7 @@ pub(crate) trait Handle: Debug + Send {
     fn len(&self) -> io::Result<u64>;
     /// Fills the buffer, or as much of it as the file has bytes for.
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
-    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
+    fn write_at(&self, parts: &mut [IoSlice<'_>], offset: u64) -> io::Result<()>;
     fn truncate(&self, len: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
 }
@@ -99,7 +99,11 @@ impl File {
     }
 
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<(), Error> {
-        let written = self.handle.write_at(bytes, offset);
+        self.write_parts_at(&mut [IoSlice::new(bytes)], offset)
+    }
+
+    pub fn write_parts_at(&self, parts: &mut [IoSlice<'_>], offset: u64) -> Result<(), Error> {
+        let written = self.handle.write_at(parts, offset);
         written.map_err(|cause| Error::io("write", &self.path, Some(offset), cause))
     }
 

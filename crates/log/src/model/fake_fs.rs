@@ -217,7 +217,8 @@ impl Handle for FakeFile {
         io::Read::read(&mut rest, buffer)
     }
 
-    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+    fn write_at(&self, parts: &mut [io::IoSlice<'_>], offset: u64) -> io::Result<()> {
+        let bytes = parts.iter().map(|part| &**part).collect::<Vec<_>>().concat();
         let mut machine = self.fs.machine();
         machine.begin_change()?;
         machine.writes += 1;

@@ -4,8 +4,8 @@ use super::{FakeFs, open, options};
 use crate::{Entry, Error, Opened, Options, Record};
 
 fn commit(log: &mut Opened, payloads: &[&[u8]]) -> Result<(), Error> {
-    let record = |payload| Record { events: 1, payload };
-    let records: Vec<Record> = payloads.iter().copied().map(record).collect();
+    let record = |parts| Record { events: 1, parts };
+    let records: Vec<Record> = payloads.chunks(1).map(record).collect();
     log.writer.commit(&records)
 }
 

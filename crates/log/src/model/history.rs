@@ -148,8 +148,10 @@ impl World {
             });
         }
         let offered = &mut self.offered[first..];
-        let records: Vec<Record> = (offered.iter())
-            .map(|Offered { events, payload, .. }| Record { events: *events, payload })
+        let halves = offered.iter().map(|offer| offer.payload.split_at(offer.payload.len() / 2));
+        let halves: Vec<[&[u8]; 2]> = halves.map(Into::into).collect();
+        let records: Vec<Record> = (offered.iter().zip(&halves))
+            .map(|(offer, parts)| Record { events: offer.events, parts })
             .collect();
         let events: u64 = records.iter().map(|record| u64::from(record.events)).sum();
         let writer = &mut self.log.as_mut().unwrap().writer;

@@ -50,7 +50,7 @@ fn free_space_below_the_minimum_stops_commits_but_not_reads() {
     folders.options.minimum_free_bytes = u64::MAX;
     let mut log = folders.open();
     let (events, payload) = (1, &b"b"[..]);
-    let error = log.writer.commit(&[Record { events, payload }]).unwrap_err();
+    let error = log.writer.commit(&[Record { events, parts: &[payload] }]).unwrap_err();
     assert!(error.is_out_of_space(), "{error}");
     assert_eq!(drain(&mut log).texts, ["a"]);
 }
@@ -60,7 +60,7 @@ fn a_commit_with_more_events_than_a_segment_has_ids_is_refused() {
     let folders = Folders::new(1 << 20);
     let mut log = folders.open();
     let (events, payload) = (u32::MAX, &b""[..]);
-    let error = log.writer.commit(&[Record { events, payload }; 2]);
+    let error = log.writer.commit(&[Record { events, parts: &[payload] }; 2]);
     assert!(matches!(error, Err(Error::TooManyEvents { .. })));
 }
 
@@ -84,7 +84,7 @@ fn a_reader_on_another_thread_sees_every_record_in_order() {
     let writing = thread::spawn(move || {
         for number in 0..RECORDS {
             let payload = &payload(number);
-            writer.commit(&[Record { events: 1, payload }]).unwrap();
+            writer.commit(&[Record { events: 1, parts: &[payload] }]).unwrap();
         }
     });
     let (mut number, mut buffer) = (0, Vec::new());

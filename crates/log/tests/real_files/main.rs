@@ -62,7 +62,7 @@ struct Drained {
 
 fn commit(log: &mut Opened, payload: impl AsRef<[u8]>) {
     let payload = payload.as_ref();
-    log.writer.commit(&[Record { events: 1, payload }]).unwrap();
+    log.writer.commit(&[Record { events: 1, parts: &[payload] }]).unwrap();
 }
 
 /// Reads and releases up to `count` entries.

@@ -46,6 +46,12 @@ pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitC
     match arguments.action {
         Action::List { conf, format } => {
             let state_dir = Conf::new(conf, environment).state_dir()?;
+            if !state_dir.exists() {
+                tracing::warn!(
+                    "there is no {}; give `-f` as the agent has it, or its `--state-dir`",
+                    state_dir.display()
+                );
+            }
             list::run(&conf::dead_letters_in(&state_dir, u64::MAX), format)
         }
         Action::Replay { conf, reason } => {

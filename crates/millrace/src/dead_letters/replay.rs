@@ -53,6 +53,11 @@ pub async fn run(mut conf: Conf, reason: Option<&str>) -> Result<ExitCode> {
     };
     let failed = courier.finish().await?.min(tally.tried);
     let Tally { tried, kept } = tally;
+    if let Some(reason) = reason.filter(|_| tried + kept == 0) {
+        tracing::warn!(
+            "no letter has the reason `{reason}`; `dead-letters list` shows the reasons"
+        );
+    }
     let ending =
         if finished? { "" } else { "; interrupted, and the next replay goes on from here" };
     output::print(format_args!(

@@ -18,6 +18,7 @@ pub use roster::{Member, Role, Roster};
 
 use self::opening::Opening;
 use crate::plan::{Outline, Plan, Planned, Sink, Source};
+use crate::stranded;
 
 /// What all the components of an agent share.
 #[derive(Clone)]
@@ -146,6 +147,7 @@ impl Supervisor {
         let opening = tokio::task::spawn_blocking(|| RunningChannel::open(plan, its_context));
         let refuse = |cause: Error| Error::Fatal(format!("channel {}: {cause}", planned.name()));
         let handle = opening.await.map_err(Error::failed)?.map_err(refuse)?;
+        stranded::note_backlog(&context.state_dir, planned.plan.log_folders(), true);
         let channel = Some(Arc::clone(&handle.channel));
         let running = self.enrol(Role::Channel, planned, context, handle, channel);
         self.running.channels.push(running);

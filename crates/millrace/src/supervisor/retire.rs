@@ -9,6 +9,7 @@ use millrace_core::{Error, Result, Worker};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Components, Roster, Running};
+use crate::stranded;
 
 const LONGEST_DRAIN: Duration = Duration::from_secs(8);
 /// A source that waits for a sink which is down gets this long to hand over what it holds.
@@ -58,9 +59,16 @@ pub(super) async fn retire(
         roster.remove(&worker.context.metrics);
     }
 
-    let closing = retiring.channels.into_iter().map(|channel| {
-        roster.remove(&channel.context.metrics);
-        channel.handle.close()
+    let closing = retiring.channels.into_iter().map(async |Running { context, handle, .. }| {
+        roster.remove(&context.metrics);
+        let channel = Arc::clone(&handle.channel);
+        handle.close().await?;
+        stranded::note_backlog(
+            &context.state_dir,
+            channel.plan().log_folders(),
+            channel.size() > 0,
+        );
+        Ok(())
     });
     join_all(closing).await.into_iter().collect()
 }

@@ -101,6 +101,7 @@ struct Exec {
     record_timeout: Duration,
     framing: Framing,
     tail: Option<Tail>,
+    sources_in_conf: Vec<String>,
 }
 
 fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePlan>> {
@@ -141,6 +142,7 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
     } else {
         [shell, vec![command]].concat()
     };
+    let sources = section.agent().peek("sources").unwrap_or_default();
     Some(Box::new(Exec {
         words: words.into_iter().map(Secret::new).collect(),
         restart_after: restart.then_some(throttle),
@@ -155,6 +157,7 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
             ..framing
         },
         tail,
+        sources_in_conf: sources.split_ascii_whitespace().map(str::to_owned).collect(),
     }))
 }
 
@@ -203,7 +206,10 @@ impl SourcePlan for Exec {
     fn run(&self, outlet: Rc<Outlet>) -> LocalBoxFuture<'_, Result<()>> {
         Box::pin(async move {
             match self.native_tail() {
-                Some(tail) => tail.follow(&self.framing, self.record_timeout, &outlet).await,
+                Some(tail) => {
+                    tail.follow(&self.framing, self.record_timeout, &self.sources_in_conf, &outlet)
+                        .await
+                }
                 None => self.run_command(&outlet).await,
             }
         })

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::source::follow::{self, Inputs, Listing, Rules, Start, Storage};
 use crate::source::framer::Framing;
-use crate::{Outlet, Result, state};
+use crate::{At, Mode, Outlet, Result, state};
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "ksh", "zsh"];
 
@@ -67,12 +67,16 @@ impl Tail {
         &self,
         framing: &Framing,
         record_timeout: Duration,
+        sources_in_conf: &[String],
         outlet: &Outlet,
     ) -> Result<()> {
         // Named for the path, so that a conf which is pointed at another file starts afresh.
         let name =
             format!("tail-{:08x}.json", crc32fast::hash(self.path.as_os_str().as_encoded_bytes()));
-        let storage = Storage { path: outlet.context.state_dir.join(name), mirror: None };
+        let storage = Storage { path: outlet.context.state_dir.join(&name), mirror: None };
+        if outlet.context.mode != Mode::Preview && !storage.path.exists() {
+            inherit(&outlet.context.state_dir, &name, sources_in_conf)?;
+        }
         let rules = Rules {
             start: self.start,
             start_applies_again: false,
@@ -82,6 +86,21 @@ impl Tail {
         };
         follow::run(self, &rules, storage, outlet).await
     }
+}
+
+/// A source that was renamed goes on from the position that it saved under its old name.
+fn inherit(state_dir: &Path, file_name: &str, sources_in_conf: &[String]) -> Result<()> {
+    let folders = state::folder_of(state_dir).read_dir().into_iter().flatten().flatten();
+    let orphans = folders.filter(|folder| {
+        !sources_in_conf.iter().any(|name| folder.file_name() == *state::file_name(name))
+    });
+    for old in
+        orphans.map(|folder| folder.path().join(file_name)).filter(|old| old.exists()).take(1)
+    {
+        state::create_folder(state_dir)?;
+        std::fs::rename(&old, state_dir.join(file_name)).at("take over", &old)?;
+    }
+    Ok(())
 }
 
 impl Inputs for Tail {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 
-use super::Found;
 use super::follower::{Follower, Serial};
 use super::identity::{self, HEAD_BYTES, Key, Nanos, SECOND, Sample, Stat};
 use super::rotation::{Changes, Loss, Neighbours, is_named_after};
 use super::tracked::{Place, Tracked};
+use super::{Found, packed};
 use crate::Mode;
 
 /// How long after a copy is written its original may be truncated, besides the time to sync it.
@@ -19,12 +19,14 @@ const MOST_ORIGINALS_TRIED: usize = 16;
 impl Follower<'_> {
     /// Call it once all files are examined, since any of them may be the copy.
     pub fn look_for_copies(&mut self, changes: &mut Changes) {
+        // A copy that was gone when it was opened has been packed since the first listing.
+        let mut later_neighbours = Neighbours::default();
         for (serial, loss) in std::mem::take(&mut changes.lost) {
             let is_found = self.go_on_in_copy(
                 serial,
                 &mut changes.unknown,
                 loss == Loss::Truncated,
-                &mut changes.neighbours,
+                [&mut changes.neighbours, &mut later_neighbours],
             );
             let tracked = &self.files[&serial];
             if !is_found
@@ -32,7 +34,13 @@ impl Follower<'_> {
                 && tracked.found.stat.size > tracked.sample.offset
             {
                 let path = tracked.found.path.display();
-                self.context.warn(format_args!("{path} was truncated or replaced before its end was read, and there is no copy of it"));
+                let lost = tracked.found.stat.size - tracked.sample.offset;
+                self.context.warn(format_args!("{path} was truncated or replaced with {lost} bytes unread, and no copy of it was found"));
+            } else if !is_found && self.is_first_scan && !tracked.found.is_spooled {
+                let (path, offset) = (tracked.found.path.display(), tracked.delivered);
+                tracing::info!(
+                    "{path} went away during the stop; nothing after its byte {offset} is shipped"
+                );
             }
         }
     }
@@ -44,7 +52,7 @@ impl Follower<'_> {
         serial: Serial,
         unknown: &mut Vec<Found>,
         was_truncated: bool,
-        neighbours: &mut Neighbours,
+        [neighbours, later_neighbours]: [&mut Neighbours; 2],
     ) -> bool {
         let original = &self.files[&serial];
         if original.found.is_spooled || original.signature().head.is_empty() {
@@ -76,8 +84,10 @@ impl Follower<'_> {
             let (is_whole, file) = likeness(original, &found).ok()??;
             Some((is_whole, found, place, file))
         });
-        let Some((_, found, place, file)) =
-            copies.max_by_key(|(is_whole, found, ..)| (*is_whole, found.stat.written()))
+        let best = copies.max_by_key(|(is_whole, found, ..)| (*is_whole, found.stat.written()));
+        let best = best.map(|(_, found, place, file)| (found, place, file));
+        let Some((found, place, file)) =
+            best.or_else(|| self.packed_copy(original, later_neighbours))
         else {
             return false;
         };
@@ -107,6 +117,31 @@ impl Follower<'_> {
             .filter(|(other, tracked)| **other != serial && tracked.found.stat.key == key);
         as_new_file.for_each(|(_, tracked)| tracked.move_to(Place::Ended));
         true
+    }
+
+    fn packed_copy(
+        &self,
+        original: &Tracked,
+        neighbours: &mut Neighbours,
+    ) -> Option<(Found, Place, File)> {
+        let paths = neighbours.of(&original.found.path).values();
+        let paths = paths
+            .filter(|path| packed::is_packed(path) && is_named_after(path, &original.found.name));
+        let mut recent: Vec<_> = paths
+            .filter_map(|path| {
+                Some((Stat::at(path).filter(|stat| is_recent(original, stat))?.written(), path))
+            })
+            .collect();
+        recent.sort_unstable();
+        recent.into_iter().rev().find_map(|(_, path)| {
+            let unpacked = packed::unpack(original, path, self.context);
+            let found = unpacked.inspect_err(|error| self.context.warn(error)).ok()??;
+            let Ok(Some((_, file))) = likeness(original, &found) else {
+                packed::discard(&found.path, self.context);
+                return None;
+            };
+            Some((found, Place::Away, file))
+        })
     }
 
     /// A new file that so far repeats an older one waits, to see whether that gets truncated.
@@ -151,12 +186,15 @@ impl Follower<'_> {
     }
 }
 
+fn is_recent(original: &Tracked, candidate: &Stat) -> bool {
+    candidate.written() >= original.known_since.saturating_sub(COPY_HOLD)
+}
+
 /// For a copy: whether it reaches as far as the original was read. One that was made before the
 /// last reads does not, and can be told only by its start, its name and its age.
 fn likeness(original: &Tracked, candidate: &Found) -> io::Result<Option<(bool, File)>> {
     let signature = original.signature();
-    let is_recent = candidate.stat.written() >= original.known_since.saturating_sub(COPY_HOLD);
-    if !is_recent
+    if !is_recent(original, &candidate.stat)
         || candidate.stat.size == 0
         || candidate.stat.key == original.found.stat.key
             && candidate.stat.born == original.found.stat.born

@@ -136,6 +136,10 @@ impl Digest {
         self.0 == 0
     }
 
+    pub fn begins(self, bytes: &[u8]) -> bool {
+        bytes.get(..self.0.into()).is_some_and(|start| Self::of(start) == self)
+    }
+
     pub fn is_at(self, file: &File, offset: u64) -> io::Result<bool> {
         Ok(Self::of(&read_at(file, offset, self.0.into())?) == self)
     }

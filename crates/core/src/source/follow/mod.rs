@@ -10,6 +10,7 @@ mod follower;
 mod identity;
 mod listing;
 mod mirror;
+mod packed;
 mod reading;
 mod rotation;
 mod scan;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 pub(crate) use identity::Stat;
 pub(crate) use listing::{Found, Listing};
+pub(crate) use packed::is_packed;
 pub(crate) use start::Start;
 
 use super::framer::{Framed, Framing};

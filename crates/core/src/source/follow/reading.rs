@@ -120,6 +120,9 @@ impl Follower<'_> {
             }
         }
         let mut framed = self.framer.take(Some(tracked.id));
+        for letter in &mut framed.rejected {
+            letter.detail = format!("{}: {}", tracked.found.name.display(), letter.detail);
+        }
         self.inputs.label(tracked.found.group, &tracked.found.name, &mut framed);
         tracked.unsettled += 1;
         let is_only_here = matches!(tracked.place, Place::Unlinked | Place::Ended);

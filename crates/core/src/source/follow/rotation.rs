@@ -166,10 +166,8 @@ impl Follower<'_> {
                 changes.skipped.push(found);
             }
         }
-        if has_moved || !is_intact {
-            self.save_soon();
-        }
         if has_moved || !is_intact || was_empty {
+            self.save_soon();
             changes.rotated.push(old);
         }
     }

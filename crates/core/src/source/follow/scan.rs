@@ -12,7 +12,7 @@ use super::identity::{self, Key, Nanos, Stat};
 use super::rotation::Changes;
 use super::tracked::{Place, STILL, Tracked};
 use super::watch::{self, Watching};
-use super::{Found, Listing, Start};
+use super::{Found, Listing, Start, packed};
 use crate::Mode;
 use crate::metrics::Count;
 
@@ -135,7 +135,7 @@ impl Follower<'_> {
         (sightings, unknown)
     }
 
-    pub fn admit(&mut self, found: Found) -> Option<Serial> {
+    pub fn admit(&mut self, mut found: Found) -> Option<Serial> {
         let is_left_over = match self.listed_at {
             None => true,
             Some(listed_at) => {
@@ -147,6 +147,8 @@ impl Follower<'_> {
         let start = if is_left_over { self.rules.start } else { Start::BEGINNING };
         let path = found.path.clone();
         let tracked = identity::open_same(&path, found.stat.key).and_then(|file| {
+            // With its listed size, a truncation since then would be noticed a second time.
+            found.stat = Stat::of(&file.metadata()?);
             let offset = start.offset_in(&file, found.stat.size)?;
             Tracked::new(found, file, offset, &self.rules.framing)
         });
@@ -223,7 +225,9 @@ impl Follower<'_> {
 
     fn plan_work(&mut self) {
         let (now, known) = (Instant::now(), self.files.len());
-        self.files.retain(|_, tracked| !is_forgettable(tracked, now));
+        for (_, tracked) in self.files.extract_if(.., |_, tracked| is_forgettable(tracked, now)) {
+            packed::discard(&tracked.found.path, self.context);
+        }
         if self.files.len() < known {
             self.save_soon();
         }

@@ -132,7 +132,7 @@ impl Framer {
             self.close_record(stream);
             // Flume cuts on reaching the limit, and then finds the break alone on a line.
             if fills_limit {
-                self.emit(stream.offset + line.bytes.len() as u64);
+                self.emit(stream.offset);
             }
         }
     }

@@ -74,6 +74,16 @@ fn configure_basics(sink: &Section<'_>) -> Option<Basics> {
     let index_key =
         sink.key("indexName", "This names the index. It may hold `%{header}` and time escapes.");
     let index = index_key.parsed("text", "flume", Escapes::parse);
+    let literal =
+        sink.peek("indexName").and_then(|name| name.split('%').next()).unwrap_or_default();
+    if let Some(odd) =
+        literal.chars().find(|odd| odd.is_uppercase() || "\"*,/<>?\\| ".contains(*odd))
+    {
+        let message = format!(
+            "servers refuse {odd:?} in an index's name, so every event would become a dead letter"
+        );
+        index_key.warn(message, "write the name in lower case, without quotes");
+    }
     let builder = configure_builder(sink);
     let type_key = sink
         .key("indexType", "This is the type, for Elasticsearch 6 and older. It may hold escapes.");
