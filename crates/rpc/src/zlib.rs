@@ -10,7 +10,6 @@ use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 const READ_BYTES: usize = 8 << 10;
-const SMALLEST_READ_BYTES: usize = 1 << 10;
 /// A stored block holds no more.
 const WRITE_BYTES: usize = u16::MAX as usize;
 /// Deflate with a window of 32 KiB.
@@ -88,9 +87,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Zlib<S> {
                 continue;
             }
             let mut bytes = [0; READ_BYTES];
-            // What is read ahead stays here, outside the source's budget.
-            let mut read =
-                ReadBuf::new(&mut bytes[..(room / 4).clamp(SMALLEST_READ_BYTES, READ_BYTES)]);
+            let mut read = ReadBuf::new(&mut bytes);
             self.received.shrink_to_fit();
             ready!(Pin::new(&mut self.inner).poll_read(context, &mut read))?;
             self.has_ended = read.filled().is_empty();
