@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use millrace_test_support::{BulkMock, ItemError, Scratch, say_skipped};
+use millrace_test_support::{BulkMock, ItemError, Scratch, say_missing};
 
 use crate::{Monitor, agent};
 
@@ -51,8 +51,7 @@ fn the_page_draws_the_pipeline_and_shows_names_and_errors_as_text() {
     monitor.wait_for_state("stalled");
 
     let Some(page) = render(&format!("http://127.0.0.1:{}/", monitor.port)) else {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "Chromium must be installed in CI");
-        return say_skipped("there is no Chromium on the PATH");
+        return say_missing("there is no Chromium on the PATH");
     };
     let drawn = page.split_once("<template").unwrap().0;
     assert_eq!(

@@ -130,7 +130,7 @@ fn a_second_agent_on_the_same_folders_is_refused_and_told_who_holds_them() {
 
 #[test]
 fn a_flume_that_is_still_running_is_named() {
-    if !millrace_test_support::has_jdk() {
+    if !millrace_test_support::has_programs(&["javac"]) {
         return;
     }
     let pipeline = Pipeline::new(&format!("{SPOOLDIR}{FILE_CHANNEL}"));
@@ -202,4 +202,25 @@ fn a_new_first_data_folder_repeats_nothing() {
     pipeline.start();
     pipeline.wait_for("1000");
     pipeline.finish_with(0..=1000);
+}
+
+#[test]
+fn a_million_queued_events_outlive_a_kill() {
+    let mut pipeline = with_backlog(&[lines(0..999_999)]);
+    pipeline.configure(&format!(
+        "{SPOOLDIR}{FILE_CHANNEL}k1.type = file_roll\nk1.sink.directory = out"
+    ));
+    pipeline.scratch.create_folder("out");
+    pipeline.scratch.spool("in/last", "999999\n");
+    pipeline.start();
+    let written = || {
+        pipeline
+            .scratch
+            .files_under("out")
+            .into_iter()
+            .flat_map(fs::read_to_string)
+            .collect::<String>()
+    };
+    wait_until("the last event", || written().ends_with("\n999999\n"));
+    assert!(written() == lines(0..1_000_000));
 }

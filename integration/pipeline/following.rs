@@ -183,3 +183,33 @@ fn a_position_file_in_the_pattern_is_not_shipped() {
     pipeline.scratch.append("in/a", "2");
     pipeline.finish_with(0..3);
 }
+
+#[test]
+fn slow_interceptors_keep_the_order_and_many_sources_all_get_their_turn() {
+    let mut keys =
+        "a1.sources = ".to_owned() + &(1..=12).map(|n| format!("r{n} ")).collect::<String>();
+    for n in 1..=12 {
+        keys +=
+            &format!("\nr{n}.type = exec\nr{n}.command = tail -n +1 -F in/{n}\nr{n}.channels = c1");
+    }
+    let mut pipeline = Pipeline::new(&format!(
+        "{keys}\nr1.interceptors = i\nr1.interceptors.i.type = search_replace\nr1.interceptors.i.searchPattern = x
+        k1.type = file_roll\nk1.sink.directory = out\nk1.sink.rollInterval = 0"
+    ));
+    pipeline.scratch.create_folder("out");
+    pipeline
+        .scratch
+        .write("in/1", lines(0..20_000).replace('\n', &format!("{}\n", "x".repeat(60))));
+    (2..=12).for_each(|n| pipeline.scratch.write(&format!("in/{n}"), "-\n".repeat(1000)));
+    pipeline.start();
+    let written = || {
+        pipeline
+            .scratch
+            .files_under("out")
+            .into_iter()
+            .flat_map(std::fs::read_to_string)
+            .collect::<String>()
+    };
+    wait_until("every line", || written().lines().count() == 31_000);
+    assert!(written().replace("-\n", "") == lines(0..20_000));
+}

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
 
-use millrace_test_support::{Pki, say_skipped};
+use millrace_test_support::{Pki, say_missing};
 
 use crate::rig::{Collector, free_address, numbered, sender};
 
@@ -15,8 +15,7 @@ fn python() -> Option<&'static str> {
         output.is_ok_and(|output| output.status.success())
     });
     if found.is_none() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "python3-thrift is needed in CI");
-        say_skipped("python3-thrift is not installed");
+        say_missing("python3-thrift is not installed");
     }
     found
 }

@@ -236,7 +236,7 @@ mod tests {
 
     #[test]
     fn random_files_are_read_as_java_reads_them() {
-        if !millrace_test_support::has_jdk() {
+        if !millrace_test_support::has_programs(&["javac"]) {
             return;
         }
         let pieces = [

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use millrace_config::Section;
+use tokio::sync::SemaphorePermit;
 use tokio::time::timeout;
 
 use crate::channel::Channel;
 use crate::event::Events;
-use crate::interceptor::{self, Chain, InterceptorPlan};
+use crate::interceptor::{self, Crew, InterceptorPlan};
 use crate::metrics::Count;
 use crate::queue::{Batch, Replay};
 use crate::receipt::{Outcome, Receipt};
@@ -17,6 +18,7 @@ use crate::selector::{Selector, Share};
 use crate::{Context, Result};
 
 const WAIT_WORTH_A_WARNING: Duration = Duration::from_secs(30);
+const WAIT_FOR_TURN: Duration = Duration::from_secs(2);
 
 /// A source's interceptors and selector, as its conf describes them.
 pub struct Route {
@@ -40,7 +42,7 @@ impl Route {
 pub struct Outlet {
     pub context: Context,
     route: Arc<Route>,
-    chain: RefCell<Chain>,
+    crew: RefCell<Crew>,
     channels: Vec<Arc<Channel>>,
     names: Vec<Arc<str>>,
     turn: Cell<usize>,
@@ -48,9 +50,9 @@ pub struct Outlet {
 
 impl Outlet {
     pub fn new(context: Context, route: Arc<Route>, channels: Vec<Arc<Channel>>) -> Self {
-        let chain = RefCell::new(Chain::start(&route.interceptors));
+        let crew = RefCell::new(Crew::start(&route.interceptors));
         let names = channels.iter().map(|channel| Arc::clone(&channel.context.name)).collect();
-        Self { context, route, chain, channels, names, turn: Cell::new(0) }
+        Self { context, route, crew, channels, names, turn: Cell::new(0) }
     }
 
     /// Waits until the channels have room, unless the source is stopping, then puts the batch in
@@ -63,20 +65,18 @@ impl Outlet {
     }
 
     /// Skips the interceptors before `first`, which a replayed dead letter has already passed.
-    pub async fn send_from(
-        &self,
-        first: usize,
-        mut events: Events,
-        replay: Replay,
-    ) -> Result<Outcome> {
+    pub async fn send_from(&self, first: usize, events: Events, replay: Replay) -> Result<Outcome> {
         let (metrics, count) = (&self.context.metrics, events.len());
         let (receipt, outcome) = Receipt::new();
         if count > 0 {
             metrics.add(Count::Received, count);
             metrics.add(Count::BatchesReceived, 1);
-            let letters = self.chain.borrow_mut().apply(first, &mut events, &self.context);
+            let plans = &self.route.interceptors;
+            let (parts, letters) =
+                self.crew.borrow_mut().apply(plans, first, events, &self.context);
             self.context.dead_letter(letters).await?;
-            let shares = self.route.selector.divide(events, &self.names, &self.turn);
+            let divide = |events| self.route.selector.divide(events, &self.names, &self.turn);
+            let shares: Vec<Share> = parts.into_iter().flat_map(divide).collect();
             for share in shares.iter().filter(|share| !share.events.is_empty()) {
                 self.context.stop.run_until_cancelled(self.wait_for_room(share, replay)).await;
             }
@@ -86,6 +86,22 @@ impl Outlet {
         }
         receipt.settle();
         Ok(outcome)
+    }
+
+    /// A source that can leave its input unread takes a turn before it reads, and holds it while
+    /// it sends. So of hundreds that wait for one channel, only a few hold a batch.
+    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        // With more, it could hold a turn at one channel while another is full.
+        let [channel] = &self.channels[..] else { return None };
+        let mut turn = std::pin::pin!(channel.turns.acquire());
+        loop {
+            match timeout(WAIT_FOR_TURN, &mut turn).await {
+                Ok(turn) => return turn.ok(),
+                // Those who have the turns may be stuck in a read.
+                Err(_) if channel.has_room(Replay::Possible) => return None,
+                Err(_) => {}
+            }
+        }
     }
 
     /// How long a sender that can be told to come back should wait for room.

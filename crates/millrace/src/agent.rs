@@ -16,7 +16,7 @@ use crate::conf::{self, Conf, ConfArguments};
 use crate::filters::Commands;
 use crate::plan::Plan;
 use crate::supervisor::{Supervisor, Surroundings};
-use crate::{logging, monitor, output, rendering, signals, stranded};
+use crate::{logging, memory, monitor, output, rendering, signals, stranded};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -100,6 +100,7 @@ pub async fn run(arguments: Arguments, environment: Environment) -> Result<ExitC
         result = supervisor.apply(&plan) => result,
         () = stop.received() => return supervisor.stop().await.map(|()| ExitCode::SUCCESS),
     };
+    tokio::task::spawn_local(memory::keep_small());
     while result.is_ok() {
         stranded::warn_of_events(&supervisor, &plan);
         tokio::select! {

@@ -7,9 +7,9 @@ mod cli;
 mod conf;
 mod dead_letters;
 mod filters;
-mod heap;
 mod launcher;
 mod logging;
+mod memory;
 mod monitor;
 mod output;
 mod plan;
@@ -30,7 +30,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use crate::cli::Command;
 
 fn main() -> ExitCode {
-    heap::tune();
+    memory::tune_heap();
     cli::parse().and_then(|(command, environment)| run(command, environment)).unwrap_or_else(
         |error| {
             logging::report_exit(&error);

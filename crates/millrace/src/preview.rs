@@ -108,8 +108,8 @@ fn printer(limit: Option<usize>, names_sinks: bool, enough: Arc<Notify>) -> Writ
             eprintln!("sink {sink}:");
             sink.clone_into(last_sink);
         }
-        let shown = lines.split_inclusive(|byte| *byte == b'\n').take(*left);
-        let length = shown.inspect(|_| *left -= 1).map(<[u8]>::len).sum();
+        let shown = memchr::memchr_iter(b'\n', lines).take(*left);
+        let length = shown.inspect(|_| *left -= 1).last().map_or(0, |end| end + 1);
         if *left == 0 {
             enough.notify_one();
         }

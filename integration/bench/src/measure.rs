@@ -8,6 +8,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use millrace_kafka::rdkafka::mocking::MockCluster;
+use millrace_kafka::rdkafka::producer::DefaultProducerContext;
 use millrace_test_support::{Pki, Scratch};
 use rustix::process::{Pid, Signal};
 use serde_json::{Value, json};
@@ -38,6 +40,7 @@ struct Bench<'a> {
     binary: &'a Path,
     scratch: Scratch,
     server: Server,
+    kafka: Option<MockCluster<'static, DefaultProducerContext>>,
     port: u16,
     monitor_port: u16,
 }
@@ -93,7 +96,10 @@ impl<'a> Bench<'a> {
         let [port, monitor_port] = [(); 2]
             .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
             .map(|free| free.local_addr().unwrap().port());
-        Self { binary, scratch, server, port, monitor_port }
+        let kafka = workload.keys.contains("@KAFKA@").then(|| MockCluster::new(1).unwrap());
+        // The mock keeps only 5 MB of a partition.
+        kafka.iter().for_each(|kafka| kafka.create_topic("logs", 128, 1).unwrap());
+        Self { binary, scratch, server, kafka, port, monitor_port }
     }
 
     fn start(&self, keys: &str, words: &str) -> Process {
@@ -107,6 +113,8 @@ impl<'a> Bench<'a> {
         let conf = conf
             .replace("@SERVER@", &self.server.port.to_string())
             .replace("@PORT@", &self.port.to_string());
+        let brokers = self.kafka.as_ref().map(MockCluster::bootstrap_servers);
+        let conf = conf.replace("@KAFKA@", &brokers.unwrap_or_default());
         self.scratch
             .write("flume.conf", conf.replace("@DIR@", self.scratch.root().to_str().unwrap()));
         let mut command = Command::new(self.binary);
@@ -220,6 +228,17 @@ pub fn run(binary: &Path, workload: &Workload, bytes: u64, seed: u64) -> Figures
         inputs::write(&bench.scratch.path("in"), workload.text, bytes, files, seed);
     let mut figures = Figures { events, bytes, ..Figures::default() };
     match workload.kind {
+        Kind::Generated => {
+            let keys = format!(
+                "{}\nr1.maxTotalEvents = {events}\nr1.totalEvents = {events}",
+                workload.keys
+            );
+            bench.run_agent(&keys, workload.kind, DELIVERED, &mut figures);
+        }
+        Kind::Blobs => {
+            figures.events = files;
+            bench.run_agent(&workload.keys, workload.kind, DELIVERED, &mut figures);
+        }
         Kind::Command(words) => bench.run_command(&workload.keys, words, &mut figures),
         Kind::Backlog => {
             bench.run_agent(

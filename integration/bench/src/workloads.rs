@@ -28,6 +28,10 @@ pub enum Kind {
     /// The input is sent to the source's port.
     Stream,
     Posts,
+    /// The source makes as many events as the input has lines.
+    Generated,
+    /// Each file is one event.
+    Blobs,
     Command(&'static str),
 }
 
@@ -61,6 +65,16 @@ fn hop(protocol: &str) -> String {
         k2.type = {protocol}\nk2.channel = c1\nk2.hostname = 127.0.0.1\nk2.port = @PORT@\nk2.batch-size = 1000
         r2.type = {protocol}\nr2.channels = c2\nr2.bind = 127.0.0.1\nr2.port = @PORT@"
     )
+}
+
+fn kafka(name: &str) -> String {
+    format!("{name}.kafka.bootstrap.servers = @KAFKA@\n{name}.kafka.topic = logs\n")
+}
+
+fn kafka_hop() -> String {
+    hop("avro") + "\n" + &kafka("k2") + &kafka("r2")
+        + "k2.type = org.apache.flume.sink.kafka.KafkaSink\nk2.flumeBatchSize = 1000
+        r2.type = org.apache.flume.source.kafka.KafkaSource\nr2.kafka.topics = logs\nr2.kafka.consumer.auto.offset.reset = earliest"
 }
 
 fn many_sources() -> String {
@@ -146,6 +160,40 @@ pub fn all() -> Vec<Workload> {
         listener("http source", Text::Lines, Kind::Posts, "r1.type = http"),
         lines("Avro hop, both ends", &hop("avro")),
         lines("Thrift hop, both ends", &hop("thrift")),
+        Workload {
+            shrink: 4,
+            ..lines(
+                "Kafka sink",
+                &format!(
+                    "{}k1.type = org.apache.flume.sink.kafka.KafkaSink\nk1.flumeBatchSize = 1000",
+                    kafka("k1")
+                ),
+            )
+        },
+        Workload { shrink: 4, ..lines("Kafka sink and source", &kafka_hop()) },
+        Workload {
+            shrink: 4,
+            ..lines(
+                "Kafka channel",
+                &format!("{}c1.type = org.apache.flume.channel.kafka.KafkaChannel", kafka("c1")),
+            )
+        },
+        Workload { kind: Kind::Generated, ..of("seq", Text::Short, "r1.type = seq") },
+        Workload {
+            kind: Kind::Generated,
+            ..lines("stress", "r1.type = org.apache.flume.source.StressSource\nr1.size = 175")
+        },
+        Workload {
+            kind: Kind::Blobs,
+            files: Files::OfBytes(100_000),
+            ..lines(
+                "spooldir, blobs",
+                &format!(
+                    "{SPOOL}r1.deserializer = org.apache.flume.sink.solr.morphline.BlobDeserializer$Builder"
+                ),
+            )
+        },
+        lines("a backtracking regex", &extract(r"(\\w+)\\s+(?:\\w+\\s+)*?\\1\\b", "repeated")),
         lines(
             "regex_filter",
             &intercept("type = regex_filter\nregex = DEBUG|TRACE\nexcludeEvents = true"),

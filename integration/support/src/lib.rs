@@ -39,12 +39,9 @@ pub fn say_skipped(why: &str) {
     let _ = writeln!(std::io::stderr(), "SKIPPED {}: {why}", thread.name().unwrap_or("a test"));
 }
 
-/// False, after saying that the test is skipped, if there is no JDK. Under `CI=true` that fails.
-pub fn has_jdk() -> bool {
-    let is_there = std::process::Command::new("javac").arg("-version").output().is_ok();
-    if !is_there {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs a JDK");
-        say_skipped("there is no JDK");
-    }
-    is_there
+/// As [`say_skipped`], for something that CI must have.
+#[track_caller]
+pub fn say_missing(what: &str) {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{what}");
+    say_skipped(what);
 }

@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use crate::{PATIENCE, say_skipped, wait_until};
+use crate::{PATIENCE, say_missing, wait_until};
 
 /// Set by `opensearch.sh` when it has started the server itself.
 const RUN_FOLDER: &str = "MILLRACE_OPENSEARCH_RUN";
@@ -33,7 +33,7 @@ impl Server {
         let server =
             Self::with_turn(Box::new(TURN.write().unwrap_or_else(PoisonError::into_inner)))?;
         if std::env::var_os(RUN_FOLDER).is_none() {
-            say_skipped("it restarts the server, and the one in ES_URL is not the tests' own");
+            say_missing("it restarts the server, and the one in ES_URL is not the tests' own");
             return None;
         }
         Some(server)
@@ -41,8 +41,7 @@ impl Server {
 
     fn with_turn(turn: Box<dyn Any>) -> Option<Self> {
         let Some(url) = std::env::var("ES_URL").ok().filter(|url| !url.is_empty()) else {
-            assert!(std::env::var("CI").as_deref() != Ok("true"), "ES_URL must be set in CI");
-            say_skipped("ES_URL is not set; `make test` starts a server");
+            say_missing("ES_URL is not set; `make test` starts a server");
             return None;
         };
         let config = ureq::Agent::config_builder()

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use millrace_config::Component;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
 pub use memory::in_memory;
@@ -32,6 +32,8 @@ pub static CHANNELS: &[&Component<ChannelPlan>] = &[&memory::MEMORY, &file::FILE
 
 /// Batches gather here while a commit is under way, and then share the next one.
 const INLET_LIMIT: Load = Load { events: usize::MAX, bytes: 4 << 20 };
+
+const TURNS: usize = 4;
 
 pub struct ChannelPlan {
     /// What the front queue holds.
@@ -77,6 +79,8 @@ pub struct Channel {
     pub front: Arc<Queue>,
     /// Stays empty in a channel that has no store.
     pub inlet: Arc<Queue>,
+    /// See [`crate::Outlet::turn`].
+    pub(crate) turns: Semaphore,
     plan: Arc<ChannelPlan>,
     relieved: Arc<Notify>,
     /// Events in the store that are not yet delivered, those read into `front` included.
@@ -94,6 +98,7 @@ impl Channel {
             context,
             front: Queue::new(plan.front_limit, plan.transaction_capacity, Arc::clone(&relieved)),
             inlet: Queue::new(INLET_LIMIT, usize::MAX, Arc::clone(&relieved)),
+            turns: Semaphore::new(TURNS),
             plan,
             relieved,
             stored: AtomicU64::new(0),

@@ -1,5 +1,6 @@
-//! Interceptors work on a whole batch at a time, on their source's thread.
+//! Interceptors work on a whole batch at a time, and carry nothing from one event to the next.
 
+mod crew;
 mod extractor;
 mod filter;
 mod remove_header;
@@ -7,6 +8,8 @@ mod replace;
 mod stamps;
 
 use millrace_config::{Component, Section};
+
+pub(crate) use crew::Crew;
 
 use crate::Context;
 use crate::dead_letter::{Letter, Stage};
@@ -25,9 +28,9 @@ pub static INTERCEPTORS: &[&Component<InterceptorPlan>] = &[
 ];
 pub use extractor::SERIALIZERS as EXTRACTOR_SERIALIZERS;
 
-/// Starts the interceptor, on the thread where it will run.
+/// Starts the interceptor. Each thread that runs it has its own.
 pub type InterceptorPlan = Box<dyn Fn() -> Interceptor + Send + Sync>;
-pub type Interceptor = Box<dyn FnMut(&mut Events, &mut Findings)>;
+pub type Interceptor = Box<dyn FnMut(&mut Events, &mut Findings) + Send>;
 
 /// What an interceptor wants done besides its changes to the batch.
 #[derive(Default)]
@@ -56,7 +59,7 @@ pub fn read_chain(source: &Section<'_>) -> Option<Vec<InterceptorPlan>> {
     plans.into_iter().collect()
 }
 
-pub(crate) struct Chain(Vec<Interceptor>);
+struct Chain(Vec<Interceptor>);
 
 impl Chain {
     pub fn start(plans: &[InterceptorPlan]) -> Self {

@@ -42,9 +42,10 @@ impl MultiByte {
         loop {
             let (result, read, written) =
                 decoder.decode_to_str_without_replacement(&raw[at..], buffer, true);
-            match self.variants {
-                [] => out.push_str(&buffer[..written]),
-                _ => out.extend(buffer[..written].chars().map(|c| self.as_in_java(c))),
+            let text = &buffer[..written];
+            match self.variants.iter().any(|(web, _)| text.contains(*web)) {
+                true => out.extend(text.chars().map(|c| self.as_in_java(c))),
+                false => out.push_str(text),
             }
             at += read;
             match result {

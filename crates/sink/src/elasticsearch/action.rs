@@ -76,6 +76,13 @@ impl<'a> Actions<'a> {
         }
     }
 
+    pub fn are_uniform(&self) -> bool {
+        self.varying.is_empty()
+            && self.period_millis.is_none()
+            && self.ids.is_none()
+            && self.origin.is_none()
+    }
+
     /// Old servers refuse a `create` without an id, and data streams refuse anything else.
     #[inline]
     pub fn creates(&self, row: usize) -> bool {

@@ -30,6 +30,8 @@ impl Unfit {
 /// Encodes the events of one batch. After an error, the caller cuts off what was written.
 pub(super) struct Encoder<'a> {
     actions: Actions<'a>,
+    /// The line before each document, once it is known to be the same for all.
+    action_line: Vec<u8>,
     documents: Documents<'a>,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Encoder<'a> {
         let clock = Clock::new(events, now_millis());
         Self {
             actions: Actions::new(&settings.addressing, version, events, clock),
+            action_line: Vec::new(),
             documents: Documents::new(
                 &settings.layout,
                 settings.addressing.data_stream,
@@ -55,6 +58,18 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     pub fn write_item(&mut self, row: usize, out: &mut Vec<u8>) -> Result<(), Unfit> {
+        if self.action_line.is_empty() {
+            self.write_action_line(row, out)?;
+        } else {
+            out.extend_from_slice(&self.action_line);
+        }
+        self.documents.write(row, out)?;
+        out.push(b'\n');
+        Ok(())
+    }
+
+    fn write_action_line(&mut self, row: usize, out: &mut Vec<u8>) -> Result<(), Unfit> {
+        let start = out.len();
         if self.actions.creates(row) {
             out.extend_from_slice(br#"{"create":{"#);
         } else {
@@ -62,8 +77,9 @@ impl<'a> Encoder<'a> {
         }
         self.actions.write_fields(row, out)?;
         out.extend_from_slice(b"}}\n");
-        self.documents.write(row, out)?;
-        out.push(b'\n');
+        if self.actions.are_uniform() {
+            self.action_line = out[start..].to_vec();
+        }
         Ok(())
     }
 

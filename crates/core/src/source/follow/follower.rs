@@ -113,8 +113,10 @@ impl<'a> Follower<'a> {
     }
 
     async fn follow(&mut self) -> Result<()> {
-        let (context, bell) = (self.context, Arc::clone(&self.bell));
+        let (context, outlet, bell) = (self.context, self.outlet, Arc::clone(&self.bell));
         let mut sending = std::pin::pin!(Fuse::terminated());
+        let mut queuing = std::pin::pin!(Fuse::terminated());
+        let mut turn = None;
         let mut stop = std::pin::pin!(context.stop.cancelled());
         let mut last_settled = Instant::now();
         loop {
@@ -126,11 +128,24 @@ impl<'a> Follower<'a> {
                 self.save();
             }
             if sending.is_terminated() && !self.ledger.is_full() {
-                match self.next_piece() {
-                    Some(piece) => sending.set(piece.send(self.outlet).fuse()),
-                    None if context.mode == Mode::Preview => return Ok(()),
-                    // An idle source keeps no buffers.
-                    None => self.buffer = Vec::new(),
+                let has_work = !self.queue.is_empty() || !self.arrivals.0.is_empty();
+                if has_work && turn.is_none() && queuing.is_terminated() {
+                    queuing.set(outlet.turn().fuse());
+                    turn = queuing.as_mut().now_or_never();
+                }
+                let piece = turn.take().and_then(|turn| Some((self.next_piece()?, turn)));
+                match piece {
+                    Some((piece, turn)) => {
+                        sending.set(piece.send(outlet).inspect(|_| drop(turn)).fuse())
+                    }
+                    None if context.mode == Mode::Preview && queuing.is_terminated() => {
+                        return Ok(());
+                    }
+                    // A source that is idle, or waits for its turn, keeps no buffers.
+                    None => {
+                        self.buffer = Vec::new();
+                        self.framer.release_memory();
+                    }
                 }
             } else if self.ledger.is_full() && last_settled.elapsed() > WAIT_WORTH_A_WARNING {
                 self.outlet.warn_of_unsettled();
@@ -149,6 +164,7 @@ impl<'a> Follower<'a> {
                     self.settle(position?);
                     last_settled = now;
                 }
+                granted = &mut queuing, if !queuing.is_terminated() => turn = Some(granted),
                 sent = &mut sending, if !sending.is_terminated() => self.enter(sent?),
                 () = sleep_until(next_chore), if context.mode != Mode::Preview => {}
             }

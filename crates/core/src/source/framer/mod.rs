@@ -141,6 +141,12 @@ impl Framer {
         }
     }
 
+    pub fn release_memory(&mut self) {
+        self.arena.shrink_to_fit();
+        self.bodies.shrink_to_fit();
+        self.offsets.shrink_to_fit();
+    }
+
     /// The events, all from one stream, which has the id `origin` if it can be read again.
     pub fn take(&mut self, origin: Option<Uuid>) -> Framed {
         let expected = self.bodies.len();

@@ -200,7 +200,9 @@ fn hash_key(quoted: &[u8]) -> u64 {
 /// In valid JSON a raw line break is always white space, and in a bulk request it would end the item.
 pub fn write_on_one_line(object: &str, out: &mut Vec<u8>) {
     let bytes = object.trim_ascii().as_bytes();
-    out.extend(bytes.iter().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { *byte }));
+    let start = out.len();
+    out.extend_from_slice(bytes);
+    memchr::memchr2_iter(b'\n', b'\r', bytes).for_each(|at| out[start + at] = b' ');
 }
 
 pub fn write_key(name: &str, out: &mut Vec<u8>) {
