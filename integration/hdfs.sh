@@ -3,6 +3,7 @@
 #
 #   hdfs.sh with COMMAND...   runs COMMAND with HDFS_URL set, on a cluster of its own unless it is set already
 #   hdfs.sh stop | start      from inside COMMAND, kills that cluster or starts it again
+#   hdfs.sh stop NAME         kills only one of the DataNodes that MILLRACE_MORE_DATANODES adds
 #   hdfs.sh fs ARGUMENT...    Hadoop's own FsShell on HDFS_URL, such as `fs -text '/logs/*'`
 #   hdfs.sh fs3 ARGUMENT...   the same from Hadoop 3, which reads snappy and lz4 without a native library
 #   hdfs.sh free-port         prints a port that stays free while a server restarts
@@ -15,7 +16,7 @@ prefix=${MILLRACE_HADOOP_PREFIX:-${XDG_CACHE_HOME:-$HOME/.cache}/millrace/hadoop
 # A small heap, and only the quick compiler: these processes live for a minute.
 java=("$prefix/jdk/bin/java" -Xmx256m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none)
 [[ -z ${MILLRACE_KEYTABS:-} ]] || java+=("-Djava.security.krb5.conf=$KRB5_CONFIG")
-daemons=(namenode datanode)
+read -ra daemons <<<"namenode datanode ${MILLRACE_MORE_DATANODES:-}"
 
 say() { echo "hdfs.sh: $*" >&2; }
 
@@ -86,6 +87,7 @@ write_conf() {
 become() {
     local class=namenode.NameNode
     [[ $1 == namenode ]] || class=datanode.DataNode
+    [[ $1 != datanode?* ]] || set -- "$1" "-Ddfs.datanode.data.dir=$run/$1" -Ddfs.datanode.{,ipc.}address=127.0.0.1:0
     # With a ticket at hand, the NameNode would not read its keytab.
     export KRB5CCNAME=FILE:$run/no-tickets
     exec "${java[@]}" -Dlog.level=INFO -cp "$run/conf:$(class_path 2)" "org.apache.hadoop.hdfs.server.$class" "${@:2}" \
@@ -103,18 +105,23 @@ start() {
         echo $! >"$run/$daemon.pid"
         disown
     done
-    until grep -qs 'Leaving safe mode' "$run/namenode.log" && grep -qs 'Successfully sent block report' "$run/datanode.log"; do
-        if ((SECONDS > deadline)) || ! is_running namenode || ! is_running datanode; then
-            say "the cluster did not start"
-            tail -n 30 "$run"/*.log >&2
-            return 1
-        fi
-        sleep 0.3
+    for daemon in "${daemons[@]}"; do
+        local ready='Successfully sent block report'
+        [[ $daemon != namenode ]] || ready='Leaving safe mode'
+        until grep -qs "$ready" "$run/$daemon.log"; do
+            if ((SECONDS > deadline)) || ! is_running "$daemon" || ! is_running datanode; then
+                say "the cluster did not start"
+                tail -n 30 "$run"/*.log >&2
+                return 1
+            fi
+            sleep 0.3
+        done
     done
 }
 
 stop() {
     local daemon
+    (($# == 0)) || daemons=("$@")
     for daemon in "${daemons[@]}"; do
         if is_running "$daemon"; then kill -KILL "$(<"$run/$daemon.pid")"; fi
         while is_running "$daemon"; do sleep 0.1; done
@@ -152,7 +159,7 @@ with() {
 
 case ${1:-} in
     with) with "${@:2}" ;;
-    start | stop) run=${MILLRACE_HDFS_RUN:?is set only inside hdfs.sh with}; "$1" ;;
+    start | stop) run=${MILLRACE_HDFS_RUN:?is set only inside hdfs.sh with}; "$@" ;;
     fs) fs_shell 2 "${@:2}" ;;
     fs3) fs_shell 3 "${@:2}" ;;
     free-port) free_port ;;

@@ -4,5 +4,6 @@ mod formats;
 mod kerberos;
 mod pipeline;
 mod recovery;
+mod replicas;
 mod site;
 mod spooled;

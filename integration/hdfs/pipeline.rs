@@ -49,12 +49,14 @@ pub fn send(agent: &Agent, lines: &str) {
 
 #[track_caller]
 pub fn wait_for_delivery(agent: &Agent) {
+    wait_until("the sinks to confirm every line", || is_delivered(agent));
+}
+
+pub fn is_delivered(agent: &Agent) -> bool {
     let length = agent.scratch.path("in.log").metadata().unwrap().len();
-    wait_until("the sinks to confirm every line", || {
-        let positions =
-            serde_json::from_str::<serde_json::Value>(&agent.scratch.read("positions.json"));
-        positions.is_ok_and(|positions| positions[0]["pos"] == length)
-    });
+    let positions =
+        serde_json::from_str::<serde_json::Value>(&agent.scratch.read("positions.json"));
+    positions.is_ok_and(|positions| positions[0]["pos"] == length)
 }
 
 /// Lines that differ from each other, and compress about as logs do.

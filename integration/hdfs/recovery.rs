@@ -14,7 +14,7 @@ const GZIP: &str = "hdfs.fileType = CompressedStream; hdfs.codeC = gzip";
 const BZIP2: &str = "hdfs.fileType = CompressedStream; hdfs.codeC = bzip2";
 
 #[track_caller]
-fn assert_all_arrived(agent: &Agent, written: &str) {
+pub fn assert_all_arrived(agent: &Agent, written: &str) {
     let sent = agent.scratch.read("in.log");
     let (sent, written): (BTreeSet<_>, BTreeSet<_>) =
         (sent.lines().collect(), written.lines().collect());

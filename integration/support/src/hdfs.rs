@@ -18,7 +18,7 @@ pub struct Hdfs {
     pub url: String,
     /// A folder that no other test uses.
     pub folder: String,
-    /// For a cluster with Kerberos, the variables that `kerberos.sh` and `hdfs.sh` set.
+    /// For a cluster of the test's own, the variables that `kerberos.sh` and `hdfs.sh` set.
     pub env: BTreeMap<String, String>,
     /// The test's turn, or the script that keeps its own cluster running.
     _hold: Box<dyn Any>,
@@ -52,19 +52,28 @@ impl Hdfs {
 
     /// Starts a KDC, and another cluster that demands Kerberos and encrypts its connections.
     pub fn start_with_kerberos() -> Option<Self> {
-        let shared = Self::connect()?;
         if !has_programs(&["kinit", "/usr/sbin/krb5kdc", "/usr/sbin/kadmin.local"]) {
             return None;
         }
+        Self::start_own(Command::new(KERBEROS_SCRIPT).arg(SCRIPT))
+    }
+
+    /// Starts another cluster, with `datanode2` and `datanode3` beside the first.
+    pub fn start_with_three_datanodes() -> Option<Self> {
+        Self::start_own(Command::new(SCRIPT).env("MILLRACE_MORE_DATANODES", "datanode2 datanode3"))
+    }
+
+    /// `command` runs `hdfs.sh`.
+    fn start_own(command: &mut Command) -> Option<Self> {
+        let shared = Self::connect()?;
         let show_and_wait = "env | grep -E '^(HDFS_URL|KRB5|MILLRACE_)'; echo; cat";
-        let mut command = Command::new(KERBEROS_SCRIPT);
-        command.args([SCRIPT, "with", "sh", "-c", show_and_wait]).env_remove("HDFS_URL");
+        command.args(["with", "sh", "-c", show_and_wait]).env_remove("HDFS_URL");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let script = Script(child);
         let variable = |line: String| line.split_once('=').map(|(a, b)| (a.into(), b.into()));
         let env: BTreeMap<String, String> = lines.map_while(|line| variable(line.ok()?)).collect();
-        let url = env.get("HDFS_URL").expect("the cluster with Kerberos starts").clone();
+        let url = env.get("HDFS_URL").expect("the cluster starts").clone();
         Some(Self { url, folder: shared.folder, env, _hold: Box::new(script) })
     }
 

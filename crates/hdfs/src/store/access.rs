@@ -94,7 +94,7 @@ impl Access {
         let client = builder.with_config(values).build();
         let client = client
             .map_err(|cause| Error::Fatal(format!("cannot set up a client for {url}: {cause}")))?;
-        Ok(Store::Cluster(Cluster { url: url.to_owned(), client, timeout: self.timeout }))
+        Ok(Store::Cluster(Cluster::new(url, client, self.timeout)))
     }
 
     /// The system's Kerberos library would pass these properties over, and ask another KDC.

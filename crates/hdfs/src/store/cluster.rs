@@ -1,5 +1,6 @@
 //! Files in HDFS. Every call has a time limit.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -7,7 +8,9 @@ use hdfs_native::acl::FsAction;
 use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, HdfsError, WriteOptions};
 use millrace_core::{Error, Result};
+use tokio::time::Instant;
 
+use super::wariness::{Wariness, fewer};
 use super::{Creation, Handle, Released, Renamed};
 use crate::path::split_name;
 
@@ -17,13 +20,17 @@ const NO_LOGIN: &str = "the Kerberos login failed; check `hdfs.kerberosPrincipal
 
 pub(crate) struct Cluster {
     pub url: String,
-    pub client: Client,
-    pub timeout: Duration,
+    client: Client,
+    timeout: Duration,
+    wariness: Rc<Wariness>,
 }
 
 pub(crate) struct Writer {
     file: FileWriter,
     calls: Calls,
+    wariness: Rc<Wariness>,
+    /// Until the first write: the client, and the file's path.
+    unproven: Option<(Client, String)>,
 }
 
 /// The calls about one file.
@@ -67,6 +74,15 @@ impl Calls {
 }
 
 impl Cluster {
+    pub fn new(url: &str, client: Client, timeout: Duration) -> Self {
+        Self { url: url.to_owned(), client, timeout, wariness: Rc::default() }
+    }
+
+    fn writer(&self, file: FileWriter, path: &str) -> Writer {
+        let unproven = Some((self.client.clone(), path.to_owned()));
+        Writer { file, calls: self.calls(path), wariness: Rc::clone(&self.wariness), unproven }
+    }
+
     fn calls(&self, path: &str) -> Calls {
         let home = if path.starts_with('/') { "" } else { "/~/" };
         Calls { url: format!("{}{home}{path}", self.url), timeout: self.timeout }
@@ -75,7 +91,7 @@ impl Cluster {
     pub async fn create(&self, path: &str) -> Result<Creation> {
         let calls = self.calls(path);
         match calls.try_to("create", self.client.create(path, WriteOptions::default())).await? {
-            Ok(file) => Ok(Creation::Made(Handle::Cluster(Box::new(Writer { file, calls })))),
+            Ok(file) => Ok(Creation::Made(Handle::Cluster(Box::new(self.writer(file, path))))),
             Err(HdfsError::AlreadyExists(_)) => Ok(Creation::Taken),
             Err(cause) if is_refusal(&cause) => {
                 Ok(Creation::Refused(calls.failure("create", &cause)))
@@ -123,7 +139,7 @@ impl Cluster {
         let copying = self.calls(&copy);
         let file =
             copying.run("create", self.client.create(&copy, WriteOptions::default())).await?;
-        let mut writer = Writer { file, calls: copying };
+        let mut writer = self.writer(file, &copy);
         let mut left = length as usize;
         while left > 0 {
             let bytes = calls.run("read", reader.read_bytes(left.min(COPY_STEP_BYTES))).await?;
@@ -196,11 +212,44 @@ fn is_refusal(cause: &HdfsError) -> bool {
 
 impl Writer {
     pub async fn append(&mut self, bytes: Bytes) -> Result<()> {
-        self.calls.run("write", self.file.write_bytes(bytes)).await?;
-        self.calls.run("sync", self.file.hsync()).await
+        let result = match self.unproven.take() {
+            Some((client, path)) => self.begin(&client, &path, bytes).await,
+            None => self.write(bytes).await,
+        };
+        result.inspect_err(|_| self.wariness.note_failure())
+    }
+
+    async fn begin(&mut self, client: &Client, path: &str, bytes: Bytes) -> Result<()> {
+        let Some(patience) = self.wariness.patience() else {
+            return self.write_first(bytes, Duration::MAX).await;
+        };
+        let replicas = self.calls.run("find", client.get_file_info(path)).await?.replication;
+        let Some((all, fewer)) = replicas.zip(replicas.and_then(fewer)) else {
+            return self.write_first(bytes, patience).await;
+        };
+        self.calls.run("set up", client.set_replication(path, fewer)).await?;
+        let written = self.write_first(bytes, patience).await;
+        // The NameNode adds the missing replica once the block is complete.
+        let restored = self.calls.run("set up", client.set_replication(path, all)).await;
+        written.and(restored.map(drop))
+    }
+
+    async fn write_first(&mut self, bytes: Bytes, patience: Duration) -> Result<()> {
+        let started = Instant::now();
+        tokio::time::timeout(patience, self.write(bytes)).await.map_err(|_| {
+            Error::failed(format_args!("cannot sync {}: a DataNode may be down", self.calls.url))
+        })??;
+        self.wariness.note_first_sync(started.elapsed());
+        Ok(())
+    }
+
+    async fn write(&mut self, bytes: Bytes) -> Result<()> {
+        // Boxed, because these futures are large enough to overflow a debug build's stack.
+        self.calls.run("write", Box::pin(self.file.write_bytes(bytes))).await?;
+        self.calls.run("sync", Box::pin(self.file.hsync())).await
     }
 
     pub async fn close(mut self) -> Result<()> {
-        self.calls.run("close", self.file.close()).await
+        self.calls.run("close", Box::pin(self.file.close())).await
     }
 }

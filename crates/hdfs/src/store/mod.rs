@@ -4,6 +4,7 @@ mod access;
 mod cluster;
 mod local;
 mod site;
+mod wariness;
 
 use std::path::{Path, PathBuf};
 

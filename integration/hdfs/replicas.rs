@@ -1,0 +1,33 @@
+//! A cluster of three DataNodes, of which one dies.
+
+use std::time::{Duration, Instant};
+
+use millrace_test_support::{Hdfs, PATIENCE};
+
+use crate::pipeline::{agent, is_delivered, lines, send};
+use crate::recovery::{assert_all_arrived, wait_for_open_files};
+
+#[test]
+fn writing_goes_on_past_a_dead_datanode_that_the_namenode_still_hands_out() {
+    let Some(cluster) = Hdfs::start_with_three_datanodes() else { return };
+    let keys = "hdfs.fileType = DataStream; hdfs.callTimeout = 5000";
+    let mut agent = agent(&[format!("hdfs.path = {}; {keys}", cluster.path())]);
+    let three_replicas = "<configuration><property><name>dfs.replication</name><value>3</value></property></configuration>";
+    agent.scratch.write("hadoop/hdfs-site.xml", three_replicas);
+    agent.start();
+    send(&agent, &lines(0..100));
+    cluster.run(&["stop", "datanode3"]);
+    agent.scratch.append("in.log", lines(100..200));
+    // Each try has one chance in three, so this can take longer than other waits.
+    let deadline = Instant::now() + 10 * PATIENCE;
+    while !is_delivered(&agent) {
+        assert!(Instant::now() < deadline, "the sink did not get past the dead DataNode");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    wait_for_open_files(&agent, 1);
+    agent.stop();
+
+    assert_all_arrived(&agent, &cluster.text("*"));
+    let files = cluster.files();
+    assert!(files.iter().all(|file| file.split_whitespace().nth(1) == Some("3")), "{files:#?}");
+}
