@@ -26,7 +26,8 @@ test:
 	integration/opensearch.sh with integration/hdfs.sh with $(CARGO) test --locked --workspace --no-fail-fast
 
 chaos:
-	CHAOS_KILLS=$(CHAOS_KILLS) integration/opensearch.sh with $(CARGO) test --locked -p millrace --test chaos -- --test-threads 5
+	CHAOS_KILLS=$(CHAOS_KILLS) integration/opensearch.sh with integration/hdfs.sh with \
+		$(CARGO) test --locked --workspace --test chaos -- --test-threads 6
 
 bench: build
 	$(CARGO) run --release --locked -p millrace-bench -- $(TARGET)/release/millrace $(ONLY)

@@ -128,7 +128,8 @@ fn account(label: &str, source: &Source, written: usize, bodies: &[String]) -> u
         lost.len(),
         torn.len()
     );
-    writeln!(std::io::stderr(), "{summary}").unwrap();
+    // Past the capture that would hide it.
+    std::io::stderr().write_all(format!("{summary}\n").as_bytes()).unwrap();
     assert!(
         lost.is_empty() && torn.is_empty(),
         "{summary}; first lost {:?}; first torn {:?}",

@@ -30,7 +30,13 @@ class Struct:
 class Event(Struct):
     thrift_spec = (
         None,
-        (1, TType.MAP, "headers", (TType.STRING, "UTF8", TType.STRING, "UTF8", False), None),
+        (
+            1,
+            TType.MAP,
+            "headers",
+            (TType.STRING, "UTF8", TType.STRING, "UTF8", False),
+            None,
+        ),
         (2, TType.STRING, "body", "BINARY", None),
     )
 
@@ -71,11 +77,16 @@ def call(protocol, name, arguments):
 
 
 def be_client(protocol):
-    assert call(protocol, "append", One(event=Event(headers={}, body="一".encode()))) == OK
+    assert (
+        call(protocol, "append", One(event=Event(headers={}, body="一".encode()))) == OK
+    )
     for count in (0, 3, 300):
         events = [Event(headers={"键": str(n)}, body=b"x" * n) for n in range(count)]
         assert call(protocol, "appendBatch", Many(events=events)) == OK
-    assert call(protocol, "other", Many(events=[])).type == TApplicationException.UNKNOWN_METHOD
+    assert (
+        call(protocol, "other", Many(events=[])).type
+        == TApplicationException.UNKNOWN_METHOD
+    )
 
 
 def be_server(protocol):

@@ -79,7 +79,7 @@ impl Conf {
             Error::Fatal(format!("the conf cannot run{shown}"))
         };
         let mut properties = Properties::load(&self.files, &self.environment).map_err(refuse)?;
-        let name = self.choose_agent(&properties).map_err(|fault| refuse(vec![fault]))?;
+        let name = self.choose_agent(&properties).map_err(|fault| refuse(vec![*fault]))?;
         let filtered =
             filters::apply(&mut properties, &self.environment, &name, self.filter_commands);
         let (plan, mut diagnostics) = plan::read(&properties, &self.environment, &name);
@@ -106,11 +106,13 @@ impl Conf {
             .map_err(|fault| refuse(&fault))
     }
 
-    fn choose_agent(&self, properties: &Properties) -> Result<String, Diagnostic> {
+    fn choose_agent(&self, properties: &Properties) -> Result<String, Box<Diagnostic>> {
         match (&self.name, &properties.agents()[..]) {
             (Some(name), agents) if agents.contains(&name.as_str()) => Ok(name.clone()),
             (None, [only]) => Ok((*only).to_owned()),
-            (name, agents) => Err(plan::no_such_agent(&self.files[0], name.as_deref(), agents)),
+            (name, agents) => {
+                Err(plan::no_such_agent(&self.files[0], name.as_deref(), agents).into())
+            }
         }
     }
 

@@ -122,8 +122,8 @@ impl Context {
         }
         let Some(first) = letters.first() else { return Ok(()) };
         let mut waited = false;
-        while self.mode != Mode::Preview {
-            let Err(error) = self.dead_letters.append(&letters) else { break };
+        let append = || (self.mode != Mode::Preview).then(|| self.dead_letters.append(&letters));
+        while let Some(Err(error)) = append() {
             self.warn(format_args!("the flow waits: {error}"));
             self.metrics.set_outage(&error);
             waited = true;

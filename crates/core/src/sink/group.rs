@@ -224,7 +224,7 @@ mod tests {
         Processor { order, penalty }.seat(vec!["a", "b", "c"])
     }
 
-    fn whose_turn<'a>(seats: &[(&'a str, Seat)]) -> String {
+    fn whose_turn(seats: &[(&str, Seat)]) -> String {
         seats.iter().filter(|(_, seat)| seat.standing().0).map(|(name, _)| *name).collect()
     }
 

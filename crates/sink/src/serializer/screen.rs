@@ -55,7 +55,7 @@ impl Screen {
             return Ok(vec![Group { schema: None, runs }]);
         }
         let (mut places, mut by_schema) = (HashMap::new(), HashMap::new());
-        let mut sorted: Vec<(Result<Arc<Schema>, String>, Vec<Run>)> = Vec::new();
+        let mut sorted: Vec<(Result<Arc<Schema>, String>, _)> = Vec::new();
         for (claim, rows) in whole {
             let events = claims[claim].events();
             let columns = [URL_HEADER, LITERAL_HEADER].map(|name| events.column(name));
