@@ -70,11 +70,13 @@ impl Follower<'_> {
             .of(&original.found.path)
             .values()
             .filter(|path| is_named_after(path, &original.found.name));
-        let unlisted =
-            unlisted.filter(|path| self.inputs.group_of(path).is_none()).filter_map(|path| {
-                let stat = Stat::at(path).filter(|stat| !taken.contains(&stat.key))?;
-                Some((Found { path: path.clone(), stat, ..original.found.clone() }, Place::Away))
-            });
+        let unlisted = unlisted.filter_map(|path| {
+            let stat = Stat::at(path).filter(|stat| !taken.contains(&stat.key))?;
+            let found = Found { path: path.clone(), stat, ..original.found.clone() };
+            let Some(group) = self.inputs.group_of(path) else { return Some((found, Place::Away)) };
+            // Both the copy and the truncation may have come after this scan's listing.
+            was_truncated.then(|| (Found { name: path.clone(), group, ..found }, Place::Listed))
+        });
         let candidates = listed
             .into_iter()
             .filter(|_| was_truncated)
