@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use serde::Serialize;
 
 /// Keys that hold one of these words have their values hidden wherever a line is shown.
-const SECRET_WORDS: [&str; 11] = [
+const SECRET_WORDS: [&str; 12] = [
     "pass",
     "pwd",
     "secret",
@@ -19,6 +19,7 @@ const SECRET_WORDS: [&str; 11] = [
     "command",
     "accesskey",
     "privatekey",
+    "keystorekey",
 ];
 const HIDDEN: &str = "(hidden)";
 const LONGEST_SHOWN_LINE: usize = 400;
