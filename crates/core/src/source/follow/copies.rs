@@ -1,5 +1,6 @@
 //! Copies of files: the one that a truncation leaves, and one that may be about to become that.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io;
@@ -147,7 +148,7 @@ impl Follower<'_> {
     }
 
     /// A new file that so far repeats an older one waits, to see whether that gets truncated.
-    pub fn may_be_a_copy(&self, serial: Serial) -> bool {
+    pub fn may_be_a_copy(&self, serial: Serial, lookalikes: &OnceCell<HashSet<Serial>>) -> bool {
         let tracked = &self.files[&serial];
         let Stat { size, changed, .. } = tracked.found.stat;
         let hold = COPY_HOLD.saturating_add_unsigned(size.saturating_mul(SYNC_NANOS_PER_BYTE));
@@ -159,10 +160,28 @@ impl Follower<'_> {
             || changed.min(tracked.known_since).abs_diff(identity::now()) < hold.unsigned_abs();
         is_new
             && is_fresh()
+            && lookalikes.get_or_init(|| self.lookalikes()).contains(&serial)
             && self.has_original(serial, |(other_serial, other)| {
                 other.place == Place::Listed
                     && (other.known_since, **other_serial) < (tracked.known_since, serial)
             })
+    }
+
+    /// The files that start like another. Finding them once spares each new file a pass over all.
+    fn lookalikes(&self) -> HashSet<Serial> {
+        let heads = self.files.iter().map(|(serial, tracked)| (&tracked.sample.head, *serial));
+        let mut heads: Vec<_> = heads.collect();
+        heads.sort_unstable();
+        let (mut prefixes, mut found) = (Vec::new(), HashSet::new());
+        for (head, serial) in heads.into_iter().filter(|(head, _)| !head.is_empty()) {
+            while prefixes
+                .pop_if(|(prefix, _): &mut (&[u8], _)| !head.starts_with(prefix))
+                .is_some()
+            {}
+            found.extend(prefixes.last().into_iter().flat_map(|(_, other)| [*other, serial]));
+            prefixes.push((head, serial));
+        }
+        found
     }
 
     /// Whether all of this file is the start of another, or may have been until just now.

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::follower::{Follower, Serial};
 use super::identity::{BEFORE_BYTES, HEAD_BYTES, Sample, read_at};
-use super::tracked::{Place, Tracked};
+use super::tracked::{Place, STILL, Tracked};
 use crate::Mode;
 use crate::metrics::Count;
 use crate::queue::Replay;
@@ -79,7 +79,11 @@ impl Follower<'_> {
     pub fn piece_of(&mut self, serial: Serial, urge: Urge) -> Option<Piece> {
         let (tracked, framing) = (self.files.get_mut(&serial)?, &self.rules.framing);
         let mut bytes = 0;
-        if urge == Urge::Stop && !tracked.is_cut {
+        if urge == Urge::None && tracked.awaits_its_end(self.rules) {
+            let moment = tracked.stirred + STILL;
+            self.scan_by(moment);
+            return None;
+        } else if urge == Urge::Stop && !tracked.is_cut {
             let is_whole = tracked.stream.has_open_record() && !tracked.stream.has_partial_line();
             let size =
                 is_whole.then(|| tracked.file().and_then(|file| file.metadata()))?.ok()?.len();

@@ -1,5 +1,6 @@
 //! Compares what is on disk with what is known, and decides what to read, complete or forget.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -233,6 +234,7 @@ impl Follower<'_> {
         }
         let mut lag: u64 = self.arrivals.0.iter().map(|found| found.stat.size).sum();
         let (mut ready, mut moments) = (Vec::new(), Vec::new());
+        let lookalikes = OnceCell::new();
         for (serial, tracked) in &self.files {
             lag += if tracked.is_reachable() {
                 tracked.found.stat.size.saturating_sub(tracked.delivered)
@@ -242,7 +244,8 @@ impl Follower<'_> {
             let flush = tracked.next_flush(self.rules);
             if tracked.is_queued {
                 continue;
-            } else if self.may_be_a_copy(*serial) {
+            } else if self.may_be_a_copy(*serial, &lookalikes) || tracked.awaits_its_end(self.rules)
+            {
                 moments.push(now + POLL);
             } else if tracked.has_unread() || flush.is_some_and(|moment| moment <= now) {
                 ready.push((tracked.place == Place::Listed, tracked.found.stat.modified, *serial));

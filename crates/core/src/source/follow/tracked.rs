@@ -15,7 +15,7 @@ use uuid::Uuid;
 use super::identity::{self, Nanos, SECOND, Sample, Signature, Stat};
 use super::store::SavedFile;
 use super::{Found, Rules};
-use crate::source::framer::{Framing, Stream};
+use crate::source::framer::{Binary, Framing, Stream};
 
 /// A spooled or deleted file has ended once it has not grown for this long.
 pub(super) const STILL: Duration = Duration::from_secs(1);
@@ -189,6 +189,14 @@ impl Tracked {
             Place::Away | Place::Missing => ROTATED_STILL,
         };
         Some(self.stirred + patience)
+    }
+
+    /// A blob is held whole until its file has ended, so it is not read before then.
+    pub fn awaits_its_end(&self, rules: &Rules) -> bool {
+        matches!(rules.framing.binary, Some(Binary::Blob(_)))
+            && self.is_untouched()
+            && !self.is_old()
+            && self.stirred.elapsed() < STILL
     }
 
     pub fn is_old(&self) -> bool {
