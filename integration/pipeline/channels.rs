@@ -224,3 +224,17 @@ fn a_million_queued_events_outlive_a_kill() {
     wait_until("the last event", || written().ends_with("\n999999\n"));
     assert!(written() == lines(0..1_000_000));
 }
+
+#[test]
+fn a_batch_does_not_crowd_its_own_events_out_of_an_optional_channel() {
+    let mut pipeline = Pipeline::new(&format!(
+        "{TAILDIR}r1.interceptors = i\nr1.interceptors.i.type = regex_extractor
+        r1.interceptors.i.regex = ^(.)\nr1.interceptors.i.serializers = s
+        r1.interceptors.i.serializers.s.name = digit
+        r1.selector.type = multiplexing\nr1.selector.header = digit
+        r1.selector.mapping.1 = c1\nr1.selector.optional.2 = c1"
+    ));
+    pipeline.scratch.write("in/a.log", lines(1000..3000));
+    pipeline.start();
+    pipeline.finish_with(1000..3000);
+}

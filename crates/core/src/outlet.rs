@@ -45,14 +45,14 @@ pub struct Outlet {
     crew: RefCell<Crew>,
     channels: Vec<Arc<Channel>>,
     names: Vec<Arc<str>>,
-    turn: Cell<usize>,
+    next_channel: Cell<usize>,
 }
 
 impl Outlet {
     pub fn new(context: Context, route: Arc<Route>, channels: Vec<Arc<Channel>>) -> Self {
         let crew = RefCell::new(Crew::start(&route.interceptors));
         let names = channels.iter().map(|channel| Arc::clone(&channel.context.name)).collect();
-        Self { context, route, crew, channels, names, turn: Cell::new(0) }
+        Self { context, route, crew, channels, names, next_channel: Cell::new(0) }
     }
 
     /// Waits until the channels have room, unless the source is stopping, then puts the batch in
@@ -75,11 +75,15 @@ impl Outlet {
             let (parts, letters) =
                 self.crew.borrow_mut().apply(plans, first, events, &self.context);
             self.context.dead_letter(letters).await?;
-            let divide = |events| self.route.selector.divide(events, &self.names, &self.turn);
-            let shares: Vec<Share> = parts.into_iter().flat_map(divide).collect();
-            for share in shares.iter().filter(|share| !share.events.is_empty()) {
+            let divide =
+                |events| self.route.selector.divide(events, &self.names, &self.next_channel);
+            let mut shares: Vec<Share> = parts.into_iter().flat_map(divide).collect();
+            shares.retain(|share| !share.events.is_empty());
+            for share in &shares {
                 self.context.stop.run_until_cancelled(self.wait_for_room(share, replay)).await;
             }
+            // Before any is put, or one share would crowd out the next for the same channel.
+            shares.retain(|share| self.admit(share));
             shares.into_iter().for_each(|share| self.put(share, &receipt, replay));
             metrics.add(Count::Accepted, count);
             metrics.add(Count::BatchesAccepted, 1);
@@ -106,7 +110,7 @@ impl Outlet {
 
     /// How long a sender that can be told to come back should wait for room.
     pub fn keep_alive(&self) -> Duration {
-        self.channels.iter().map(|channel| channel.keep_alive()).max().unwrap_or_default()
+        self.channels.iter().map(|channel| channel.plan().keep_alive).max().unwrap_or_default()
     }
 
     /// Says which channels hold events, for a source that has run too far ahead of them.
@@ -131,18 +135,26 @@ impl Outlet {
         }
     }
 
-    fn put(&self, share: Share, receipt: &Receipt, replay: Replay) {
+    /// False for a share that an optional channel drops.
+    fn admit(&self, share: &Share) -> bool {
         let channel = &self.channels[share.channel];
-        if share.required {
-            channel.put(Batch::new(share.events, Some(receipt.share()), replay));
-        } else if channel.has_room(Replay::Impossible) || self.context.stop.is_cancelled() {
-            channel.put(Batch::new(share.events, None, Replay::Impossible));
-        } else {
+        let is_admitted = share.required
+            || channel.has_room(Replay::Impossible)
+            || self.context.stop.is_cancelled();
+        if !is_admitted {
             channel.context.metrics.add(Count::DroppedEvents, share.events.len());
             self.context.warn(format_args!(
                 "the optional channel {} is full, and drops events",
                 channel.context.name
             ));
         }
+        is_admitted
+    }
+
+    fn put(&self, share: Share, receipt: &Receipt, replay: Replay) {
+        self.channels[share.channel].put(match share.required {
+            true => Batch::new(share.events, Some(receipt.share()), replay),
+            false => Batch::new(share.events, None, Replay::Impossible),
+        });
     }
 }

@@ -33,6 +33,7 @@ pub static CHANNELS: &[&Component<ChannelPlan>] = &[&memory::MEMORY, &file::FILE
 /// Batches gather here while a commit is under way, and then share the next one.
 const INLET_LIMIT: Load = Load { events: usize::MAX, bytes: 4 << 20 };
 
+/// How many file sources may each hold a batch for one channel.
 const TURNS: usize = 4;
 
 pub struct ChannelPlan {
@@ -129,10 +130,6 @@ impl Channel {
 
     pub fn plan(&self) -> &ChannelPlan {
         &self.plan
-    }
-
-    pub fn keep_alive(&self) -> Duration {
-        self.plan.keep_alive
     }
 
     /// A backend reports how many undelivered events its store holds.

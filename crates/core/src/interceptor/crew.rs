@@ -33,34 +33,35 @@ impl Crew {
         &mut self,
         plans: &[InterceptorPlan],
         first: usize,
-        events: Events,
+        mut events: Events,
         context: &Context,
     ) -> (Vec<Events>, Vec<Letter>) {
         let count = events.len();
         let is_slow = count > 1 && self.pace.saturating_mul(count as u32) > WORTH_SHARING;
-        let mut parts = match is_slow && *HAS_SECOND_CORE {
-            true => vec![events.select(0..count / 2), events.select(count / 2..count)],
-            false => vec![events],
-        };
-        let (front, back) = parts.split_at_mut(1);
+        if !(is_slow && *HAS_SECOND_CORE) {
+            let letters = timed(&mut self.pace, &mut events, |all| self.own.apply(first, all, context));
+            return (vec![events], letters);
+        }
+        let (mut front, mut back) = (events.select(0..count / 2), events.select(count / 2..count));
+        drop(events);
+        let second = self.second.get_or_insert_with(|| Chain::start(plans));
+        let span = tracing::Span::current();
         let (mut letters, shared) = thread::scope(|scope| {
-            let helper = back.first_mut().and_then(|back| {
-                let chain = self.second.get_or_insert_with(|| Chain::start(plans));
-                let span = tracing::Span::current();
-                let work = move || span.in_scope(|| chain.apply(first, back, context));
-                thread::Builder::new().spawn_scoped(scope, work).ok()
-            });
-            let (started, count) = (Instant::now(), front[0].len().max(1));
-            let letters = self.own.apply(first, &mut front[0], context);
-            self.pace = started.elapsed() / count as u32;
-            (
-                letters,
-                helper.map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))),
-            )
+            let work = || span.in_scope(|| second.apply(first, &mut back, context));
+            let helper = thread::Builder::new().spawn_scoped(scope, work).ok();
+            let letters = timed(&mut self.pace, &mut front, |half| self.own.apply(first, half, context));
+            let shared = helper.map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            (letters, shared)
         });
         // The system may have refused the thread.
-        let unshared = || Some(self.own.apply(first, back.first_mut()?, context));
-        letters.extend(shared.or_else(unshared).unwrap_or_default());
-        (parts, letters)
+        letters.extend(shared.unwrap_or_else(|| self.own.apply(first, &mut back, context)));
+        (vec![front, back], letters)
     }
+}
+
+fn timed<T>(pace: &mut Duration, events: &mut Events, work: impl FnOnce(&mut Events) -> T) -> T {
+    let (started, count) = (Instant::now(), events.len().max(1));
+    let result = work(events);
+    *pace = started.elapsed() / count as u32;
+    result
 }

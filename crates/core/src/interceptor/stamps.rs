@@ -1,6 +1,6 @@
 //! The interceptors that add one header without looking at the event.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use millrace_config::{Component, Section};
 use uuid::Uuid;
@@ -35,12 +35,15 @@ pub static HOST: Component<InterceptorPlan> = Component {
         let (name, existing) = header(section, "hostHeader", "host", false);
         let use_address =
             section.key("useIP", "Use the IP address, not the canonical name.").flag(true);
+        let look_up = if use_address {
+            millrace_java::host_address
+        } else {
+            millrace_java::canonical_host_name
+        };
+        // A second thread must give the same answer as the first.
+        let found = OnceLock::new();
         Some(Box::new(move || {
-            let host = if use_address {
-                millrace_java::host_address()
-            } else {
-                millrace_java::canonical_host_name()
-            };
+            let host = found.get_or_init(look_up).clone();
             if host.is_none() {
                 tracing::warn!(
                     "this machine's name does not resolve, so the `{name}` header is left out, as in Flume"
