@@ -131,3 +131,20 @@ fn a_start_names_the_backlog_that_its_conf_has_given_up() {
     pipeline.start();
     pipeline.wait_for_log("data may hold events that no channel will send");
 }
+
+#[test]
+fn a_new_file_channel_gets_no_events_if_its_sink_cannot_open() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.args.push("--no-reload-conf".into());
+    pipeline.take_server_down();
+    pipeline.scratch.write("in/a.log", lines(0..1000));
+    pipeline.start();
+    pipeline.wait_for_refusal();
+    pipeline.configure(&format!(
+        "{TAILDIR}{FILE_CHANNEL}k1.hostNames = localhost:1\nk1.tls.caFile = absent.pem"
+    ));
+    pipeline.signal(Signal::HUP);
+    pipeline.wait_for_log("going back to the old conf");
+    pipeline.server.heal();
+    pipeline.finish_with(0..1000);
+}

@@ -140,7 +140,7 @@ async fn reload(supervisor: &mut Supervisor, plan: &mut Plan, changed: Plan) -> 
             tracing::error!(
                 "going back to the old conf, because the new one cannot start: {error}"
             );
-            supervisor.apply(plan).await
+            supervisor.go_back_to(plan).await
         }
     }
 }

@@ -197,6 +197,7 @@ impl Backend for Folders {
         let feeding = Worker::spawn(&channel.context, async move |context| {
             let _locked = locks;
             let result = feeder::feed_front(&mut reader, &gauge, &target).await;
+            gauge.update(|| reader.backlog());
             reader.close().unwrap_or_else(|error| context.warn(error));
             result
         })?;

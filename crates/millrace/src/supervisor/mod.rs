@@ -16,7 +16,7 @@ use millrace_core::{Alarm, Context, Error, Mode, Outlet, Result, Worker, sink, s
 
 pub use roster::{Member, Role, Roster};
 
-use self::opening::Opening;
+use self::opening::{Opening, Refusals};
 use crate::plan::{Outline, Plan, Planned, Sink, Source};
 use crate::stranded;
 
@@ -74,6 +74,17 @@ impl Supervisor {
     /// After an error, or if dropped while it starts components, some of the plan may be running.
     pub async fn apply(&mut self, plan: &Plan) -> Result<()> {
         self.empty_abandoned_logs(plan).await?;
+        self.change_to(plan).await
+    }
+
+    /// Undoes a failed `apply`. Events that only the failed plan could send are no reason to stop:
+    /// they stay on disk, and [`stranded`] names their folder.
+    pub async fn go_back_to(&mut self, plan: &Plan) -> Result<()> {
+        let _ = self.empty_abandoned_logs(plan).await;
+        self.change_to(plan).await
+    }
+
+    async fn change_to(&mut self, plan: &Plan) -> Result<()> {
         let retiring = Components {
             sources: outdated(&mut self.running.sources, &plan.sources),
             channels: outdated(&mut self.running.channels, &plan.channels),
@@ -87,9 +98,16 @@ impl Supervisor {
         for sink in missing(&self.running.sinks, &plan.sinks) {
             self.start_sink(sink, opening.clone())?;
         }
+        // No source may fill a channel whose sink cannot open.
+        self.check_opened(opening, refusals).await?;
+        let (opening, refusals) = Opening::new();
         for source in missing(&self.running.sources, &plan.sources) {
             self.start_source(source, opening.clone())?;
         }
+        self.check_opened(opening, refusals).await
+    }
+
+    async fn check_opened(&mut self, opening: Opening, refusals: Refusals) -> Result<()> {
         drop(opening);
         let refusals = refusals.collect().await;
         for running in self.running.sinks.iter_mut().chain(&mut self.running.sources) {
@@ -174,7 +192,7 @@ impl Supervisor {
             let outlet = Rc::new(Outlet::new(context.clone(), route, channels));
             let run = async || input.run(Rc::clone(&outlet)).await;
             match context.mode {
-                Mode::Preview => run().await,
+                Mode::Preview => opening.run(context, run()).await,
                 _ => opening.run(context, context.keep_trying(run)).await,
             }
         };

@@ -52,6 +52,9 @@ impl Refusals {
         while let Ok(Some(refusal)) = timeout_at(deadline, self.0.recv()).await {
             refusals.push(refusal);
         }
+        // From here on a refusal goes back to its sender, so none is lost in between.
+        self.0.close();
+        refusals.extend(std::iter::from_fn(|| self.0.try_recv().ok()));
         refusals
     }
 }
