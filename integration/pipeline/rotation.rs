@@ -224,3 +224,19 @@ fn a_file_that_is_compressed_before_it_is_delivered_is_read_from_its_archive() {
     pipeline.start();
     pipeline.finish_with(0..3000);
 }
+
+#[test]
+fn a_file_that_is_compressed_during_an_outage_outlives_a_kill() {
+    let mut pipeline = Pipeline::new(TAILDIR);
+    pipeline.take_server_down();
+    pipeline.scratch.write("in/a.log", lines(0..1000));
+    pipeline.start();
+    pipeline.wait_for_refusal();
+    pipeline.scratch.run_script("cd in; mv a.log a.log.1; gzip a.log.1");
+    wait_until("the archive to be read", || pipeline.scratch.read("pos.json").contains("unpacked"));
+    pipeline.kill();
+    pipeline.start();
+    pipeline.wait_for_refusal();
+    pipeline.server.heal();
+    pipeline.finish_with(0..1000);
+}

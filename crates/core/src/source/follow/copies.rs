@@ -17,48 +17,56 @@ const COPY_HOLD: Nanos = 3 * SECOND;
 const SYNC_NANOS_PER_BYTE: u64 = 10;
 const MOST_ORIGINALS_TRIED: usize = 16;
 
+/// Where a file can go on.
+struct Successor {
+    found: Found,
+    place: Place,
+    file: File,
+}
+
 impl Follower<'_> {
     /// Call it once all files are examined, since any of them may be the copy.
     pub fn look_for_copies(&mut self, changes: &mut Changes) {
-        // A copy that was gone when it was opened has been packed since the first listing.
-        let mut later_neighbours = Neighbours::default();
+        // A copy that was gone when it was opened has been packed since the first of these listings.
+        let (mut earlier, mut later) = (Neighbours::default(), Neighbours::default());
         for (serial, loss) in std::mem::take(&mut changes.lost) {
-            let is_found = self.go_on_in_copy(
-                serial,
-                &mut changes.unknown,
-                loss == Loss::Truncated,
-                [&mut changes.neighbours, &mut later_neighbours],
-            );
-            let tracked = &self.files[&serial];
-            if !is_found
-                && tracked.place == Place::Ended
-                && tracked.found.stat.size > tracked.sample.offset
-            {
-                let path = tracked.found.path.display();
-                let lost = tracked.found.stat.size - tracked.sample.offset;
-                self.context.warn(format_args!("{path} was truncated or replaced with {lost} bytes unread, and no copy of it was found"));
-            } else if !is_found && self.is_first_scan && !tracked.found.is_spooled {
-                let (path, offset) = (tracked.found.path.display(), tracked.delivered);
-                tracing::info!(
-                    "{path} went away during the stop; nothing after its byte {offset} is shipped"
-                );
+            let original = &self.files[&serial];
+            let copy = match loss {
+                _ if original.found.is_spooled || original.signature().head.is_empty() => None,
+                Loss::Deleted => self.packed_copy(original, &mut later),
+                _ => self
+                    .plain_copy(original, loss == Loss::Truncated, &changes.unknown, &mut earlier)
+                    .or_else(|| self.packed_copy(original, &mut later)),
+            };
+            if !copy.is_some_and(|copy| self.go_on_in(serial, copy, &mut changes.unknown)) {
+                self.report_loss(&self.files[&serial]);
             }
         }
     }
 
-    /// Lets a file whose bytes are gone go on in the newest copy of them. A file in the pattern
-    /// counts as a copy only if the original was truncated.
-    fn go_on_in_copy(
-        &mut self,
-        serial: Serial,
-        unknown: &mut Vec<Found>,
-        was_truncated: bool,
-        [neighbours, later_neighbours]: [&mut Neighbours; 2],
-    ) -> bool {
-        let original = &self.files[&serial];
-        if original.found.is_spooled || original.signature().head.is_empty() {
-            return false;
+    fn report_loss(&self, tracked: &Tracked) {
+        let path = tracked.found.path.display();
+        let unread = tracked.found.stat.size.saturating_sub(tracked.sample.offset);
+        if tracked.place == Place::Ended && unread > 0 {
+            self.context.warn(format_args!(
+                "{path} was truncated or replaced with {unread} bytes unread, and no copy of it was found"
+            ));
+        } else if self.is_first_scan && !tracked.found.is_spooled {
+            let offset = tracked.delivered;
+            tracing::info!(
+                "{path} went away during the stop; nothing after its byte {offset} is shipped"
+            );
         }
+    }
+
+    /// The newest copy. A file in the pattern counts as one only if the original was truncated.
+    fn plain_copy(
+        &self,
+        original: &Tracked,
+        was_truncated: bool,
+        unknown: &[Found],
+        neighbours: &mut Neighbours,
+    ) -> Option<Successor> {
         let listed: Vec<&Found> = unknown
             .iter()
             .chain(
@@ -85,16 +93,14 @@ impl Follower<'_> {
             .chain(unlisted);
         let copies = candidates.filter_map(|(found, place)| {
             let (is_whole, file) = likeness(original, &found).ok()??;
-            Some((is_whole, found, place, file))
+            Some((is_whole, Successor { found, place, file }))
         });
-        let best = copies.max_by_key(|(is_whole, found, ..)| (*is_whole, found.stat.written()));
-        let best = best.map(|(_, found, place, file)| (found, place, file));
-        let Some((found, place, file)) =
-            best.or_else(|| self.packed_copy(original, later_neighbours))
-        else {
-            return false;
-        };
+        let best = copies.max_by_key(|(is_whole, copy)| (*is_whole, copy.found.stat.written()));
+        best.map(|(_, copy)| copy)
+    }
 
+    fn go_on_in(&mut self, serial: Serial, copy: Successor, unknown: &mut Vec<Found>) -> bool {
+        let Successor { found, place, file } = copy;
         let Some(tracked) = self.files.get_mut(&serial) else { return false };
         let offset =
             if tracked.expected.is_some() { tracked.delivered } else { tracked.sample.offset };
@@ -112,6 +118,7 @@ impl Follower<'_> {
         let key = found.stat.key;
         tracked.found = found;
         tracked.move_to(place);
+        tracked.close();
         tracked.keep(&file.into());
         unknown.retain(|other| other.stat.key != key);
         let as_new_file = self
@@ -119,6 +126,7 @@ impl Follower<'_> {
             .iter_mut()
             .filter(|(other, tracked)| **other != serial && tracked.found.stat.key == key);
         as_new_file.for_each(|(_, tracked)| tracked.move_to(Place::Ended));
+        self.save_soon();
         true
     }
 
@@ -126,7 +134,7 @@ impl Follower<'_> {
         &self,
         original: &Tracked,
         neighbours: &mut Neighbours,
-    ) -> Option<(Found, Place, File)> {
+    ) -> Option<Successor> {
         let paths = neighbours.of(&original.found.path).values();
         let paths = paths
             .filter(|path| packed::is_packed(path) && is_named_after(path, &original.found.name));
@@ -139,11 +147,15 @@ impl Follower<'_> {
         recent.into_iter().rev().find_map(|(_, path)| {
             let unpacked = packed::unpack(original, path, self.context);
             let found = unpacked.inspect_err(|error| self.context.warn(error)).ok()??;
-            let Ok(Some((_, file))) = likeness(original, &found) else {
+            // An open file gives way only to an archive of all of it.
+            let lacks_some =
+                original.place == Place::Unlinked && found.stat.size != original.found.stat.size;
+            let Some((_, file)) = likeness(original, &found).ok().flatten().filter(|_| !lacks_some)
+            else {
                 packed::discard(&found.path, self.context);
                 return None;
             };
-            Some((found, Place::Away, file))
+            Some(Successor { found, place: Place::Away, file })
         })
     }
 

@@ -43,6 +43,8 @@ impl Changes {
 pub(super) enum Loss {
     Vanished,
     Truncated,
+    /// It can still be read, but only by this process.
+    Deleted,
 }
 
 /// Everything in the folders that one scan has had to search, by inode.
@@ -150,6 +152,7 @@ impl Follower<'_> {
         }
 
         let (old, was_listed) = (tracked.found.clone(), tracked.place == Place::Listed);
+        let is_newly_deleted = place == Place::Unlinked && tracked.place != Place::Unlinked;
         let (was_empty, is_reborn) =
             (tracked.signature().head.is_empty(), tracked.is_reborn_as(&found.stat));
         let is_intact =
@@ -165,6 +168,8 @@ impl Follower<'_> {
             } else if was_listed && !is_reborn && is_named_after(&found.path, &old.name) {
                 changes.skipped.push(found);
             }
+        } else if is_newly_deleted && self.files[&serial].has_backlog() {
+            changes.lost.push((serial, Loss::Deleted));
         }
         if has_moved || !is_intact || was_empty {
             self.save_soon();

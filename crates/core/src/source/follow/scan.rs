@@ -282,7 +282,7 @@ pub(super) fn completion(tracked: &Tracked) -> Option<Instant> {
 }
 
 fn is_delivered(tracked: &Tracked) -> bool {
-    tracked.unsettled == 0 && !tracked.has_unread() && !tracked.holds_text() && !tracked.is_cut
+    !tracked.has_backlog() && !tracked.holds_text() && !tracked.is_cut
 }
 
 fn is_forgettable(tracked: &Tracked, now: Instant) -> bool {

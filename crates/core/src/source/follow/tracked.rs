@@ -159,6 +159,10 @@ impl Tracked {
         self.is_reachable() && self.found.stat.size > self.sample.offset
     }
 
+    pub fn has_backlog(&self) -> bool {
+        self.unsettled > 0 || self.has_unread()
+    }
+
     pub fn is_untouched(&self) -> bool {
         self.place == Place::Listed && self.expected.is_none() && self.sample.offset == 0
     }
