@@ -1,6 +1,7 @@
 //! What a conf can see of the process that reads it.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use millrace_java::Zone;
 
@@ -44,6 +45,10 @@ impl Environment {
 
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str)
+    }
+
+    pub fn home(&self) -> &Path {
+        Path::new(self.property("user.home").unwrap_or("."))
     }
 
     /// The zone that a JVM would take as its default.

@@ -105,10 +105,9 @@ impl<'a> Key<'a> {
 
     /// A path whose default is under the user's home folder.
     pub fn path_or_home(&self, default: &str) -> PathBuf {
-        let home = self.section.environment().property("user.home").unwrap_or(".");
         match self.read("path", &format!("~/{default}")) {
             Some(path) => path.into(),
-            None => PathBuf::from(home).join(default),
+            None => self.section.environment().home().join(default),
         }
     }
 

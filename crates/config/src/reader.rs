@@ -72,6 +72,8 @@ impl<'a> Reader<'a> {
     ) -> Option<Diagnostic> {
         let parts: Vec<&str> = key.splitn(4, '.').collect();
         let is_component_key = parts.len() == 4 && COMPONENT_LISTS.contains(&parts[1]);
+        let unlisted_component = (is_component_key && !self.is_read(&parts[..3].join(".")))
+            .then(|| (parts[..2].join("."), parts[2]));
         let (cause, fix) = if parts[0] != agent {
             if !is_component_key || agents.binary_search(&parts[0]).is_ok() {
                 return None;
@@ -80,13 +82,7 @@ impl<'a> Reader<'a> {
                 format!("no agent is called `{}`", parts[0].escape_debug()),
                 format!("start the key with `{agent}.`"),
             )
-        } else if is_component_key && !self.is_read(&parts[..3].join(".")) {
-            let list = parts[..2].join(".");
-            (
-                format!("`{}` is not listed in `{list}`", parts[2]),
-                "list it there, or remove its keys".to_owned(),
-            )
-        } else if let Some((list, name)) = self.unlisted_interceptor(key) {
+        } else if let Some((list, name)) = unlisted_component.or_else(|| self.unlisted_interceptor(key)) {
             (
                 format!("`{name}` is not listed in `{list}`"),
                 "list it there, or remove its keys".to_owned(),

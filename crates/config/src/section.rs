@@ -52,6 +52,11 @@ impl<'a> Section<'a> {
         self.reader.properties.get(&self.full_name(name)).map(|(_, entry)| entry.value.as_str())
     }
 
+    /// As [`Self::peek`], for names separated by white space.
+    pub fn peek_list(&self, name: &str) -> Vec<&'a str> {
+        self.peek(name).unwrap_or_default().split_ascii_whitespace().collect()
+    }
+
     /// The names of all the keys under this section, relative to it, for keys that users choose.
     pub fn key_names(&self) -> Vec<&'a str> {
         let prefix = self.full_name("");

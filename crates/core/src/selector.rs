@@ -74,10 +74,10 @@ static LOAD_BALANCING: Component<Selector> = Component {
 };
 
 fn own_channels(selector: &Section<'_>, key: &Key<'_>) -> Vec<String> {
-    let own = selector.parent().peek("channels").unwrap_or_default();
+    let own = selector.parent().peek_list("channels");
     let names = key.list();
     for name in
-        names.iter().filter(|name| !own.split_ascii_whitespace().any(|other| other == **name))
+        names.iter().filter(|name| !own.contains(name))
     {
         key.error(
             format!("`{}` names `{name}`, which this source does not feed", key.name()),

@@ -1,6 +1,6 @@
 //! Files that outlive the process: private to the user, locked, and replaced atomically.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, DirEntry, File, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
@@ -44,6 +44,11 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some).at("read", path),
     }
+}
+
+/// What is in a folder, or nothing if it cannot be listed.
+pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
 }
 
 /// Whether files could be created in this folder, once it is created itself. It changes nothing.

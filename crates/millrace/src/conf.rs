@@ -130,9 +130,8 @@ impl Conf {
             }
         }
         let hash = crc32fast::hash(path.as_os_str().as_encoded_bytes());
-        let home = PathBuf::from(self.environment.property("user.home").unwrap_or("."));
         let name = state::file_name(&self.agent_name()?);
-        Ok(home.join(".flume/millrace").join(format!("{name}-{hash:08x}")))
+        Ok(self.environment.home().join(".flume/millrace").join(format!("{name}-{hash:08x}")))
     }
 
     pub fn has_default_state_dir(&self) -> bool {

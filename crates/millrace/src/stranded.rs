@@ -3,6 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use millrace_core::channel::has_saved_events;
 use millrace_core::state;
 
 use crate::plan::Plan;
@@ -12,7 +13,7 @@ use crate::supervisor::{Role, Supervisor};
 const BACKLOG_LINK: &str = "backlog";
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+    state::entries(folder).map(|entry| entry.path())
 }
 
 /// Call this before a default state folder is created.
@@ -34,7 +35,7 @@ pub fn warn_of_events(supervisor: &Supervisor, plan: &Plan) {
     for folder in entries(&supervisor.surroundings.folder_of(Role::Channel)) {
         let is_owned =
             plan.channels.iter().any(|owner| folder.ends_with(state::file_name(owner.name())));
-        if folder.join("saved").exists() && !is_owned {
+        if has_saved_events(&folder) && !is_owned {
             tracing::warn!(
                 "{} holds events of a channel that the conf no longer has; stop the agent and rename the folder to the channel that should send them",
                 folder.display()

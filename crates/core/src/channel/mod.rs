@@ -23,6 +23,7 @@ use tokio::time::timeout;
 
 pub use memory::in_memory;
 pub use running::RunningChannel;
+pub use saved::has_saved_events;
 
 use crate::metrics::Count;
 use crate::queue::{Batch, Load, Queue, Replay};

@@ -1,6 +1,6 @@
 //! Events that a stop found in memory, and that no source can read again.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -10,12 +10,17 @@ use super::{Channel, feeder, log_store};
 use crate::queue::Batch;
 use crate::{At, Context, Error, Result, Worker, state};
 
+const FOLDER: &str = "saved";
 const SEGMENT_BYTES: u64 = 16 << 20;
 const BATCHES_PER_COMMIT: usize = 4096;
 const BYTES_PER_COMMIT: usize = 8 << 20;
 
 fn folder(context: &Context) -> PathBuf {
-    context.state_dir.join("saved")
+    context.state_dir.join(FOLDER)
+}
+
+pub fn has_saved_events(channel_state: &Path) -> bool {
+    channel_state.join(FOLDER).exists()
 }
 
 fn options(context: &Context) -> Options {

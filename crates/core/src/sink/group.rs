@@ -66,7 +66,7 @@ static LOAD_BALANCE: Component<Processor> = Component {
 };
 
 fn members<'a>(processor: &Section<'a>) -> Vec<&'a str> {
-    processor.parent().peek("sinks").unwrap_or_default().split_ascii_whitespace().collect()
+    processor.parent().peek_list("sinks")
 }
 
 #[derive(Clone)]

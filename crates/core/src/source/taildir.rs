@@ -156,13 +156,9 @@ fn read_group(section: &Section<'_>, name: &str) -> Option<Group> {
 }
 
 fn earlier_user_of_position_file<'a>(section: &Section<'a>) -> Option<&'a str> {
-    let earlier = section
-        .agent()
-        .peek("sources")?
-        .split_ascii_whitespace()
-        .take_while(|name| *name != section.name());
-    let own = section.peek("positionFile")?;
-    earlier.into_iter().find(|name| section.parent().sub(name).peek("positionFile") == Some(own))
+    let (sources, own) = (section.agent().peek_list("sources"), section.peek("positionFile")?);
+    let mut earlier = sources.into_iter().take_while(|name| *name != section.name());
+    earlier.find(|name| section.parent().sub(name).peek("positionFile") == Some(own))
 }
 
 impl Taildir {

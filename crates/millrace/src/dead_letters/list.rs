@@ -39,23 +39,20 @@ pub fn run(folder: &Folder, format: Format) -> Result<ExitCode> {
             result => result?.0,
         };
         for line in reader.split(b'\n') {
-            let (letter, time) = match serde_json::from_slice::<Letter>(&line.at("read", &path)?) {
+            match serde_json::from_slice::<Letter>(&line.at("read", &path)?) {
                 Ok(Letter { component, reason, detail, body, time, .. }) => {
                     let body = match body {
                         Body::Text(text) => text,
                         Body::Binary(encoded) => format!("base64:{encoded}"),
                     };
-                    (((component, reason), Sample { detail, body }), time)
+                    add(&mut kinds, (component, reason), Sample { detail, body }, time);
                 }
                 Err(error) => {
-                    let sample = Sample {
-                        detail: format!("{}: {error}", path.display()),
-                        body: String::new(),
-                    };
-                    ((("-".to_owned(), "unreadable_line".to_owned()), sample), String::new())
+                    let key = ("-".to_owned(), "unreadable_line".to_owned());
+                    let detail = format!("{}: {error}", path.display());
+                    add(&mut kinds, key, Sample { detail, body: String::new() }, String::new());
                 }
-            };
-            add(&mut kinds, letter, time);
+            }
         }
     }
     let mut kinds: Vec<Kind> = kinds.into_values().collect();
@@ -69,7 +66,8 @@ pub fn run(folder: &Folder, format: Format) -> Result<ExitCode> {
 
 fn add(
     kinds: &mut BTreeMap<(String, String), Kind>,
-    (key, sample): ((String, String), Sample),
+    key: (String, String),
+    sample: Sample,
     time: String,
 ) {
     let kind = kinds.entry(key).or_insert_with_key(|(component, reason)| Kind {

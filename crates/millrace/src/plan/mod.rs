@@ -109,7 +109,7 @@ fn read_agent(agent: &Section<'_>, outlines: &mut Outlines) -> Plan {
     }
     if wiring.sources.is_empty() {
         // With nothing to ship, the dropped sources are what must be mended, so their types count.
-        for name in agent.peek("sources").unwrap_or_default().split_ascii_whitespace() {
+        for name in agent.peek_list("sources") {
             agent.sub("sources").sub(name).key("type", "").component(&sources);
         }
     }

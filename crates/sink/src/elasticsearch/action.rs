@@ -76,6 +76,7 @@ impl<'a> Actions<'a> {
         }
     }
 
+    /// Whether every event of the batch has the same action line.
     pub fn are_uniform(&self) -> bool {
         self.varying.is_empty()
             && self.period_millis.is_none()

@@ -142,7 +142,7 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
     } else {
         [shell, vec![command]].concat()
     };
-    let sources = section.agent().peek("sources").unwrap_or_default();
+    let sources = section.agent().peek_list("sources");
     Some(Box::new(Exec {
         words: words.into_iter().map(Secret::new).collect(),
         restart_after: restart.then_some(throttle),
@@ -157,7 +157,7 @@ fn configure(section: &Section<'_>, framing: Framing) -> Option<Box<dyn SourcePl
             ..framing
         },
         tail,
-        sources_in_conf: sources.split_ascii_whitespace().map(str::to_owned).collect(),
+        sources_in_conf: sources.into_iter().map(str::to_owned).collect(),
     }))
 }
 

@@ -90,17 +90,13 @@ impl Tail {
 
 /// A source that was renamed goes on from the position that it saved under its old name.
 fn inherit(state_dir: &Path, file_name: &str, sources_in_conf: &[String]) -> Result<()> {
-    let folders = state::folder_of(state_dir).read_dir().into_iter().flatten().flatten();
-    let orphans = folders.filter(|folder| {
+    let orphans = state::entries(state::folder_of(state_dir)).filter(|folder| {
         !sources_in_conf.iter().any(|name| folder.file_name() == *state::file_name(name))
     });
-    for old in
-        orphans.map(|folder| folder.path().join(file_name)).filter(|old| old.exists()).take(1)
-    {
-        state::create_folder(state_dir)?;
-        std::fs::rename(&old, state_dir.join(file_name)).at("take over", &old)?;
-    }
-    Ok(())
+    let mut positions = orphans.map(|folder| folder.path().join(file_name));
+    let Some(old) = positions.find(|old| old.exists()) else { return Ok(()) };
+    state::create_folder(state_dir)?;
+    std::fs::rename(&old, state_dir.join(file_name)).at("take over", &old)
 }
 
 impl Inputs for Tail {

@@ -13,7 +13,7 @@ use super::Found;
 use super::follower::{Follower, Serial};
 use super::identity::{self, HEAD_BYTES, Key, Stat};
 use super::tracked::{Place, Tracked};
-use crate::state::folder_of;
+use crate::state::{entries, folder_of};
 
 /// A rename may hide a file from one pass over its folder.
 const SEARCH: Duration = Duration::from_secs(2);
@@ -56,7 +56,7 @@ impl Neighbours {
     pub fn of(&mut self, path: &Path) -> &HashMap<u64, PathBuf> {
         let path = resolve(path);
         self.0.entry(path.parent().unwrap_or(&path).to_owned()).or_insert_with_key(|folder| {
-            let entries = folder_of(&path).read_dir().into_iter().flatten().flatten();
+            let entries = entries(folder_of(&path));
             entries.map(|entry| (entry.ino(), folder.join(entry.file_name()))).collect()
         })
     }

@@ -50,7 +50,7 @@ static DYNAMIC: Component<Fields> = Component {
 };
 
 fn has_source_of_flat_layout(agent: &Section<'_>) -> bool {
-    let mut sources = agent.peek("sources").unwrap_or_default().split_ascii_whitespace();
+    let mut sources = agent.peek_list("sources").into_iter();
     sources.any(|name| agent.sub("sources").sub(name).peek("type") == Some(SOURCE_OF_FLAT_LAYOUT))
 }
 
