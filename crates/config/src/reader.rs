@@ -82,7 +82,9 @@ impl<'a> Reader<'a> {
                 format!("no agent is called `{}`", parts[0].escape_debug()),
                 format!("start the key with `{agent}.`"),
             )
-        } else if let Some((list, name)) = unlisted_component.or_else(|| self.unlisted_interceptor(key)) {
+        } else if let Some((list, name)) =
+            unlisted_component.or_else(|| self.unlisted_interceptor(key))
+        {
             (
                 format!("`{name}` is not listed in `{list}`"),
                 "list it there, or remove its keys".to_owned(),

@@ -76,9 +76,7 @@ static LOAD_BALANCING: Component<Selector> = Component {
 fn own_channels(selector: &Section<'_>, key: &Key<'_>) -> Vec<String> {
     let own = selector.parent().peek_list("channels");
     let names = key.list();
-    for name in
-        names.iter().filter(|name| !own.contains(name))
-    {
+    for name in names.iter().filter(|name| !own.contains(name)) {
         key.error(
             format!("`{}` names `{name}`, which this source does not feed", key.name()),
             "add it to the source's `channels`",

@@ -39,7 +39,8 @@ impl Crew {
         let count = events.len();
         let is_slow = count > 1 && self.pace.saturating_mul(count as u32) > WORTH_SHARING;
         if !(is_slow && *HAS_SECOND_CORE) {
-            let letters = timed(&mut self.pace, &mut events, |all| self.own.apply(first, all, context));
+            let letters =
+                timed(&mut self.pace, &mut events, |all| self.own.apply(first, all, context));
             return (vec![events], letters);
         }
         let (mut front, mut back) = (events.select(0..count / 2), events.select(count / 2..count));
@@ -49,8 +50,10 @@ impl Crew {
         let (mut letters, shared) = thread::scope(|scope| {
             let work = || span.in_scope(|| second.apply(first, &mut back, context));
             let helper = thread::Builder::new().spawn_scoped(scope, work).ok();
-            let letters = timed(&mut self.pace, &mut front, |half| self.own.apply(first, half, context));
-            let shared = helper.map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            let letters =
+                timed(&mut self.pace, &mut front, |half| self.own.apply(first, half, context));
+            let shared =
+                helper.map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
             (letters, shared)
         });
         // The system may have refused the thread.

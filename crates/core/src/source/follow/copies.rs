@@ -130,11 +130,7 @@ impl Follower<'_> {
         true
     }
 
-    fn packed_copy(
-        &self,
-        original: &Tracked,
-        neighbours: &mut Neighbours,
-    ) -> Option<Successor> {
+    fn packed_copy(&self, original: &Tracked, neighbours: &mut Neighbours) -> Option<Successor> {
         let paths = neighbours.of(&original.found.path).values();
         let paths = paths
             .filter(|path| packed::is_packed(path) && is_named_after(path, &original.found.name));
