@@ -3,11 +3,14 @@
 pub mod decode;
 pub mod listener;
 mod sink;
+mod socket;
 mod source;
 
 use millrace_config::Component;
 use millrace_core::sink::SinkPlan;
 use millrace_core::source::SourcePlan;
+
+pub use socket::connect;
 
 pub static SINKS: &[&Component<Box<dyn SinkPlan>>] = &[&sink::HTTP];
 pub static SOURCES: &[&Component<Box<dyn SourcePlan>>] = &[

@@ -3,7 +3,6 @@
 //! The codecs work on bytes alone. One source and one sink carry either protocol.
 
 pub mod avro;
-mod bridge;
 pub mod call;
 pub mod client;
 pub mod frames;
@@ -17,14 +16,8 @@ pub mod zlib;
 use millrace_config::Component;
 use millrace_core::sink::SinkPlan;
 use millrace_core::source::SourcePlan;
-use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use wire::Malformed;
 
 pub static SINKS: &[&Component<Box<dyn SinkPlan>>] = &[&sink::AVRO, &sink::THRIFT];
 pub static SOURCES: &[&Component<Box<dyn SourcePlan>>] = &[&source::AVRO, &source::THRIFT];
-
-/// A connection, under any layers of TLS and deflate.
-trait Io: AsyncRead + AsyncWrite + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Unpin> Io for T {}

@@ -20,7 +20,7 @@ pub use hop::HopSettings;
 pub use identity::Identity;
 pub use server::ServerSettings;
 pub use store::{Store, certificates_to_pem};
-pub use stream::{Acceptor, Connector, Stream};
+pub use stream::{Acceptor, Connector, Io, Stream};
 
 /// The cryptography under every connection.
 #[allow(

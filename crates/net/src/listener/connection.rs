@@ -24,14 +24,13 @@ pub struct Connection {
     allowance: Allowance,
     buffer: Vec<u8>,
     consumed: usize,
-    held_elsewhere: usize,
     left_after_stop: Option<u64>,
     has_ended: bool,
 }
 
 impl Connection {
     pub(super) fn new(stream: Stream, peer: SocketAddr, port: u16, allowance: Allowance) -> Self {
-        let (buffer, consumed, held_elsewhere, left_after_stop) = Default::default();
+        let (buffer, consumed, left_after_stop) = Default::default();
         Self {
             stream,
             peer,
@@ -39,7 +38,6 @@ impl Connection {
             allowance,
             buffer,
             consumed,
-            held_elsewhere,
             left_after_stop,
             has_ended: false,
         }
@@ -64,14 +62,6 @@ impl Connection {
         self.consumed = (self.consumed + bytes).min(self.buffer.len());
     }
 
-    /// Says how many bytes the service keeps for this connection, such as an inflated part of a frame.
-    pub fn hold_elsewhere(&mut self, bytes: usize) {
-        self.held_elsewhere = bytes;
-        if self.held() > self.allowance.held() {
-            self.allowance.hold(self.held());
-        }
-    }
-
     /// Adds to the buffer. False if the peer has finished, or the source is stopping and has read
     /// what had arrived. The caller bounds the size of a message. Cancel-safe.
     pub async fn fill(&mut self) -> io::Result<bool> {
@@ -79,7 +69,7 @@ impl Connection {
             self.buffer = self.buffer[self.consumed..].to_vec();
             self.consumed = 0;
         }
-        self.allowance.hold(self.held());
+        self.allowance.hold(self.buffer.len());
         self.allowance.room().await;
         if self.allowance.pool.context.stop.is_cancelled() && self.left_after_stop.is_none() {
             self.left_after_stop = Some(self.unread_bytes() + LAST_BYTES);
@@ -101,7 +91,7 @@ impl Connection {
             Some(read) => read?,
         };
         self.has_ended = count == 0;
-        self.allowance.hold(self.held());
+        self.allowance.hold(self.buffer.len());
         if let Some(left) = &mut self.left_after_stop {
             *left = left.saturating_sub(count as u64);
         }
@@ -147,10 +137,6 @@ impl Connection {
             io::Result::Ok(())
         };
         let _ = timeout(LONGEST_GOODBYE, goodbye).await;
-    }
-
-    fn held(&self) -> usize {
-        self.buffer.len() + self.held_elsewhere
     }
 
     fn unread_bytes(&self) -> u64 {

@@ -7,7 +7,6 @@ mod allowance;
 mod connection;
 mod intake;
 mod limits;
-pub(crate) mod socket;
 
 use std::io;
 use std::net::SocketAddr;
@@ -18,7 +17,7 @@ use std::time::Duration;
 use millrace_config::Key;
 use millrace_core::metrics::Count;
 use millrace_core::{Context, Error, Result};
-use millrace_tls::{Acceptor, ServerSettings, Stream};
+use millrace_tls::{Acceptor, Io, ServerSettings, Stream};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -28,6 +27,7 @@ use self::allowance::Pool;
 pub use self::connection::Connection;
 pub use self::intake::Intake;
 pub use self::limits::Limits;
+use crate::socket;
 
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(30);
 const SHORT_PAUSE: Duration = Duration::from_millis(100);
@@ -145,6 +145,20 @@ async fn accept(sockets: &[TcpListener], turn: &mut usize) -> io::Result<(TcpStr
     .await
 }
 
+/// `None` if the source stops first, or the peer hangs up, as health checks do.
+pub async fn accept_tls<S: Io>(
+    tls: &Acceptor,
+    stream: S,
+    allowance: &Allowance,
+) -> io::Result<Option<Stream<S>>> {
+    let handshake = timeout(LONGEST_HANDSHAKE, tls.accept(stream));
+    match allowance.wait(handshake).await?.transpose()?.transpose() {
+        Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+        Err(cause) => Err(io::Error::other(format!("the TLS handshake failed: {cause}"))),
+        opened => opened,
+    }
+}
+
 async fn attend(
     socket: TcpStream,
     peer: SocketAddr,
@@ -163,17 +177,10 @@ async fn attend(
         socket::tune(&socket)?;
         let stream = match tls {
             None => Stream::Left(socket),
-            Some(tls) => {
-                let handshake = timeout(LONGEST_HANDSHAKE, tls.accept(socket));
-                match allowance.wait(handshake).await?.transpose()? {
-                    Some(Ok(stream)) => stream,
-                    Some(Err(cause)) if cause.kind() != io::ErrorKind::UnexpectedEof => {
-                        return Err(io::Error::other(format!("the TLS handshake failed: {cause}")));
-                    }
-                    // Health checks connect and hang up.
-                    _ => return Ok(()),
-                }
-            }
+            Some(tls) => match accept_tls(&tls, socket, &allowance).await? {
+                Some(stream) => stream,
+                None => return Ok(()),
+            },
         };
         let mut connection = Connection::new(stream, peer, local.port(), allowance);
         let served = service.serve(&mut connection).await;

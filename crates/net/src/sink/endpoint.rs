@@ -12,7 +12,6 @@ use hyper_util::rt::TokioIo;
 use millrace_config::Section;
 use millrace_core::{Error, Result};
 use millrace_tls::{ClientSettings, Connector, Stream};
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 /// A longer answer is not worth reading for the sake of keeping the connection.
@@ -122,9 +121,7 @@ impl Endpoint {
 
     pub(super) async fn connect(&self, tls: Option<&Connector>) -> Result<Link> {
         let connect = async {
-            let socket =
-                TcpStream::connect((self.url.host.trim_matches(['[', ']']), self.url.port)).await?;
-            socket.set_nodelay(true)?;
+            let socket = crate::connect(&self.url.host, self.url.port).await?;
             let stream = match tls {
                 Some(tls) => tls.connect(&self.url.host, socket).await?,
                 None => Stream::Left(socket),

@@ -14,7 +14,7 @@ use millrace_core::{Context, Error, Outlet, Result};
 use socket2::{SockRef, Type};
 use tokio::net::UdpSocket;
 
-use crate::listener::socket;
+use crate::socket;
 
 const LARGEST_DATAGRAM: usize = 64 << 10;
 /// The system grants at most `net.core.rmem_max`.

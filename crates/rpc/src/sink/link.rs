@@ -1,23 +1,19 @@
 //! One connection to a source. After any error it is thrown away.
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
 use millrace_core::metrics::{Count, Metrics};
-use millrace_tls::Connector;
+use millrace_tls::{Connector, Io};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpStream, lookup_host};
-use tokio::task::JoinSet;
 
 use super::address::Address;
 use super::settings::Dialect;
 use crate::call::{Reply, Requester};
 use crate::frames::Frames;
 use crate::zlib::Zlib;
-use crate::{Io, bridge};
 
 /// A reply holds at most a protocol's text or an error.
 const LARGEST_REPLY: usize = 1 << 20;
@@ -36,8 +32,6 @@ pub(super) struct Link {
     frames: Frames,
     requester: Box<dyn Requester>,
     metrics: Arc<Metrics>,
-    /// It ends with the link.
-    _bridge: JoinSet<io::Result<()>>,
 }
 
 impl Link {
@@ -47,32 +41,23 @@ impl Link {
         tls: Option<(&Connector, TlsPlace)>,
         metrics: &Arc<Metrics>,
     ) -> io::Result<Self> {
-        let (mut socket, mut bridge) = (connect(address).await?, JoinSet::new());
-        let mut level = dialect.deflate_level();
-        if let Some(level) = level.take_if(|_| matches!(tls, Some((_, TlsPlace::Inside)))) {
-            let (near, pump) = bridge::socket_for(Zlib::new(socket, level))?;
-            bridge.spawn(pump);
-            socket = near;
-        }
-        let mut stream: Box<dyn Io> = match tls {
-            None => Box::new(socket),
-            Some((tls, _)) => {
-                Box::new(tls.connect(&address.host, socket).await.map_err(|cause| {
-                    io::Error::new(
-                        io::ErrorKind::InvalidData,
-                        format!("the TLS handshake failed: {cause}"),
-                    )
-                })?)
+        let socket = Box::new(millrace_net::connect(&address.host, address.port).await?);
+        let deflate = |stream: Box<dyn Io>| -> Box<dyn Io> {
+            match dialect.deflate_level() {
+                Some(level) => Box::new(Zlib::new(stream, level)),
+                None => stream,
             }
         };
-        if let Some(level) = level {
-            stream = Box::new(Zlib::new(stream, level));
-        }
+        let stream = match tls {
+            None => deflate(socket),
+            Some((tls, TlsPlace::Outside)) => deflate(encrypt(tls, address, socket).await?),
+            Some((tls, TlsPlace::Inside)) => encrypt(tls, address, deflate(socket)).await?,
+        };
         let requester = dialect.requester();
         let frames = Frames::new(requester.framing(), LARGEST_REPLY);
         metrics.add(Count::ConnectionsOpened, 1);
         let metrics = Arc::clone(metrics);
-        Ok(Self { opened: Instant::now(), stream, frames, requester, metrics, _bridge: bridge })
+        Ok(Self { opened: Instant::now(), stream, frames, requester, metrics })
     }
 
     /// Between calls, a source that has anything to say is hanging up.
@@ -124,16 +109,9 @@ impl Drop for Link {
     }
 }
 
-/// The name is looked up each time, and as in Java its IPv4 addresses go first.
-async fn connect(address: &Address) -> io::Result<TcpStream> {
-    let host = address.host.trim_matches(['[', ']']);
-    let mut found: Vec<SocketAddr> = lookup_host((host, address.port)).await?.collect();
-    found.sort_by_key(SocketAddr::is_ipv6);
-    let socket = TcpStream::connect(&found[..]).await?;
-    // With nothing on a local port, the system may pick that port for this end, and so occupy it.
-    if socket.local_addr()? == socket.peer_addr()? {
-        return Err(io::ErrorKind::ConnectionRefused.into());
-    }
-    socket.set_nodelay(true)?;
-    Ok(socket)
+async fn encrypt(tls: &Connector, address: &Address, stream: Box<dyn Io>) -> io::Result<Box<dyn Io>> {
+    let encrypted = tls.connect(&address.host, stream).await.map_err(|cause| {
+        io::Error::new(io::ErrorKind::InvalidData, format!("the TLS handshake failed: {cause}"))
+    })?;
+    Ok(Box::new(encrypted))
 }

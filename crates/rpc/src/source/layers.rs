@@ -1,21 +1,14 @@
 //! Deflate on an accepted connection, and the TLS that goes with it.
+//!
+//! With both, Flume 1.9 deflates and then encrypts, and Flume 1.11 encrypts and then deflates.
 
 use std::io;
-use std::pin::pin;
-use std::time::Duration;
 
-use futures_util::FutureExt;
 use millrace_core::{Error, Result};
-use millrace_net::listener::Allowance;
-use millrace_tls::{Acceptor, ServerSettings, Stream};
-use tokio::time::timeout;
+use millrace_net::listener::{Allowance, accept_tls};
+use millrace_tls::{Acceptor, Io, ServerSettings, Stream};
 
 use crate::zlib::{self, Zlib};
-use crate::{Io, bridge};
-
-const LONGEST_HANDSHAKE: Duration = Duration::from_secs(30);
-/// Time for the last reply to cross the bridge.
-const LAST_WORD: Duration = Duration::from_millis(100);
 
 pub(super) enum Layers {
     None,
@@ -62,20 +55,6 @@ async fn open_both(
     let tls_is_inside = zlib::is_first_byte(first[0]);
     let outer: Box<dyn Io> =
         if tls_is_inside { Box::new(Zlib::new(stream, 0)) } else { Box::new(stream) };
-    let (socket, pump) = bridge::socket_for(outer)?;
-    let mut pump = pin!(pump.fuse());
-    let mut work = pin!(async {
-        let handshake = timeout(LONGEST_HANDSHAKE, tls.accept(socket));
-        let Some(opened) = allowance.wait(handshake).await?.transpose()? else { return Ok(()) };
-        let mut inner = opened
-            .map_err(|cause| io::Error::other(format!("the TLS handshake failed: {cause}")))?;
-        if tls_is_inside { serve(&mut inner).await } else { serve(&mut Zlib::new(inner, 0)).await }
-    });
-    tokio::select! {
-        served = &mut work => {
-            let _ = timeout(LAST_WORD, pump).await;
-            served
-        }
-        pumped = &mut pump => pumped.and(work.await),
-    }
+    let Some(mut inner) = accept_tls(tls, outer, allowance).await? else { return Ok(()) };
+    if tls_is_inside { serve(&mut inner).await } else { serve(&mut Zlib::new(inner, 0)).await }
 }

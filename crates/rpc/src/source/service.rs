@@ -6,13 +6,14 @@ use std::net::SocketAddr;
 
 use millrace_core::metrics::Count;
 use millrace_net::listener::{Allowance, Connection, Intake, Service};
+use millrace_tls::Io;
 use tokio::io::AsyncWriteExt;
 
 use super::filter::Filter;
 use super::layers::Layers;
 use crate::call::{Call, Responder};
 use crate::frames::{FIRST_READ_BYTES, Frames};
-use crate::{Io, zlib};
+use crate::zlib;
 
 const TLS_HANDSHAKE: u8 = 0x16;
 

@@ -1,4 +1,4 @@
-//! Binding and setting up sockets.
+//! Connecting, binding and setting up sockets.
 
 use std::io;
 use std::net::{Ipv6Addr, SocketAddr};
@@ -10,7 +10,25 @@ use tokio::net::{TcpListener, TcpStream, lookup_host};
 
 const BACKLOG: usize = 4096;
 
-pub(super) async fn bind_tcp(host: &str, port: u16) -> Result<TcpListener> {
+/// The name is looked up each time.
+pub async fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
+    let socket = TcpStream::connect(&resolve(host, port).await?[..]).await?;
+    // With nothing on a local port, the system may pick that port for this end, and so occupy it.
+    if socket.local_addr()? == socket.peer_addr()? {
+        return Err(io::ErrorKind::ConnectionRefused.into());
+    }
+    socket.set_nodelay(true)?;
+    Ok(socket)
+}
+
+/// As in Java, IPv4 addresses go first.
+async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+    let mut found: Vec<SocketAddr> = lookup_host((host.trim_matches(['[', ']']), port)).await?.collect();
+    found.sort_by_key(SocketAddr::is_ipv6);
+    Ok(found)
+}
+
+pub(crate) async fn bind_tcp(host: &str, port: u16) -> Result<TcpListener> {
     bind(host, port, Type::STREAM, |socket| {
         socket.listen(BACKLOG as i32)?;
         TcpListener::from_std(socket.into())
@@ -18,7 +36,7 @@ pub(super) async fn bind_tcp(host: &str, port: u16) -> Result<TcpListener> {
     .await
 }
 
-/// As in Java, a name means its IPv4 address if it has one, and 0.0.0.0 takes IPv6 too.
+/// As in Java, a name means its first address, and 0.0.0.0 takes IPv6 too.
 pub(crate) async fn bind<T>(
     host: &str,
     port: u16,
@@ -26,8 +44,7 @@ pub(crate) async fn bind<T>(
     finish: impl FnOnce(Socket) -> io::Result<T>,
 ) -> Result<T> {
     let bound = async {
-        let addresses = lookup_host((host.trim_matches(['[', ']']), port)).await?;
-        let address = addresses.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::NotFound)?;
+        let address = *resolve(host, port).await?.first().ok_or(io::ErrorKind::NotFound)?;
         let both = SocketAddr::new(Ipv6Addr::UNSPECIFIED.into(), port);
         let socket = if address.ip().is_unspecified() {
             open(both, kind).or_else(|_| open(address, kind))
@@ -52,14 +69,14 @@ fn open(address: SocketAddr, kind: Type) -> io::Result<Socket> {
 }
 
 /// Probes find the peers that have vanished, so that a silent one need not be closed.
-pub(super) fn tune(socket: &TcpStream) -> io::Result<()> {
+pub(crate) fn tune(socket: &TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
     SockRef::from(socket)
         .set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(120)))
 }
 
 /// Closes a port, and gives the connections that were waiting on it.
-pub(super) fn take_waiting(port: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
+pub(crate) fn take_waiting(port: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
     let Ok(port) = port.into_std() else { return Vec::new() };
     let waiting = std::iter::from_fn(|| port.accept().ok()).take(BACKLOG);
     let adopt = |(socket, peer): (std::net::TcpStream, _)| {
