@@ -7,6 +7,7 @@ use millrace_config::Section;
 use rustls::ClientConfig;
 use rustls::pki_types::CertificateDer;
 
+use crate::global::{KEYSTORE, TRUSTSTORE};
 use crate::policy::Policy;
 use crate::store::usable_anchors;
 use crate::verifier::Verifier;
@@ -67,10 +68,10 @@ impl ClientSettings {
             is_set: ca_file.is_some() || cert_file.is_some() || trusts_anyone,
             truststore: ca_file
                 .map(|path| Store::new(path, ca_password))
-                .or_else(|| Store::global_truststore(environment)),
+                .or_else(|| TRUSTSTORE.store(environment)),
             keystore: cert_file
                 .map(|path| Store::new(path, cert_password))
-                .or_else(|| Store::global_keystore(environment)),
+                .or_else(|| KEYSTORE.store(environment)),
             key_file,
             trusts_anyone,
         }
@@ -92,7 +93,8 @@ impl ClientSettings {
 }
 
 impl Trust {
-    pub(crate) fn load(store: Option<&Store>, trusts_anyone: bool) -> Result<Self, Error> {
+    /// With no store, the system's authorities are trusted.
+    pub fn load(store: Option<&Store>, trusts_anyone: bool) -> Result<Self, Error> {
         Ok(match store {
             _ if trusts_anyone => Self::Anyone,
             Some(store) => Self::Anchors(store.anchors()?),

@@ -6,14 +6,15 @@ use crate::Store;
 
 const STORE_TYPES: [&str; 4] = ["JKS", "PKCS12", "PEM", "JCEKS"];
 
-pub(crate) struct Global {
+/// Where the agent names one of its two stores.
+pub struct Global {
     property: &'static str,
     variable: &'static str,
 }
 
-pub(crate) const KEYSTORE: Global =
+pub const KEYSTORE: Global =
     Global { property: "javax.net.ssl.keyStore", variable: "FLUME_SSL_KEYSTORE" };
-pub(crate) const TRUSTSTORE: Global =
+pub const TRUSTSTORE: Global =
     Global { property: "javax.net.ssl.trustStore", variable: "FLUME_SSL_TRUSTSTORE" };
 
 pub(crate) fn setting<'a>(
@@ -26,7 +27,7 @@ pub(crate) fn setting<'a>(
 
 impl Global {
     /// The store of a component. Each of its keys falls back on the agent's setting by itself.
-    pub(crate) fn or_own(
+    pub fn or_own(
         &self,
         environment: &Environment,
         path: &Key<'_>,
@@ -42,7 +43,7 @@ impl Global {
     }
 
     /// Refuses the types of store that are no file, such as PKCS11.
-    pub(crate) fn check_type(&self, environment: &Environment, key: &Key<'_>, name: Option<&str>) {
+    pub fn check_type(&self, environment: &Environment, key: &Key<'_>, name: Option<&str>) {
         let Some(name) = name.or_else(|| self.part(environment, "Type", "TYPE")) else { return };
         if !STORE_TYPES.iter().any(|known| known.eq_ignore_ascii_case(name)) {
             key.error(
@@ -64,17 +65,5 @@ impl Global {
     ) -> Option<&'a str> {
         let property = format!("{}{property}", self.property);
         setting(environment, &property, &format!("{}_{variable}", self.variable))
-    }
-}
-
-impl Store {
-    /// From `javax.net.ssl.keyStore`, or else `FLUME_SSL_KEYSTORE_PATH`.
-    pub fn global_keystore(environment: &Environment) -> Option<Self> {
-        KEYSTORE.store(environment)
-    }
-
-    /// From `javax.net.ssl.trustStore`, or else `FLUME_SSL_TRUSTSTORE_PATH`.
-    pub fn global_truststore(environment: &Environment) -> Option<Self> {
-        TRUSTSTORE.store(environment)
     }
 }

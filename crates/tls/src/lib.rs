@@ -16,6 +16,7 @@ mod verifier;
 use std::path::{Path, PathBuf};
 
 pub use client::{Client, ClientSettings, Trust};
+pub use global::{Global, KEYSTORE, TRUSTSTORE};
 pub use hop::HopSettings;
 pub use identity::Identity;
 pub use server::ServerSettings;

@@ -1,7 +1,7 @@
 //! The `ssl.*` properties. Stores are read by Millrace, and reach librdkafka as PEM in memory.
 
 use millrace_config::{Secret, Section};
-use millrace_tls::{ClientSettings, Error, Store, Trust, certificates_to_pem};
+use millrace_tls::{Error, Global, KEYSTORE, Store, TRUSTSTORE, Trust, certificates_to_pem};
 use rdkafka::ClientConfig;
 
 pub const KEYS: &[&str] = &[
@@ -30,9 +30,9 @@ impl Tls {
     /// The keys are declared even if they are not used.
     pub fn read(keys: &Section<'_>, is_used: bool) -> Option<Self> {
         let help = "Authorities to trust; by default the agent's trust store, or the system's.";
-        let truststore = read_store(keys, "trustStore", help, is_used);
+        let truststore = read_store(&keys.sub("truststore"), &TRUSTSTORE, help, is_used);
         let help = "The client's key and certificate; by default the agent's key store.";
-        let keystore = read_store(keys, "keyStore", help, is_used);
+        let keystore = read_store(&keys.sub("keystore"), &KEYSTORE, help, is_used);
         let key_password = keys.key("key.password", "The key's own password, in JKS.").secret();
         let help =
             "Flume drops an empty value, so only `disableTLSHostnameVerification` ends the check.";
@@ -56,11 +56,7 @@ impl Tls {
     }
 
     pub fn apply(&self, config: &mut ClientConfig) -> Result<(), Error> {
-        let trust = match &self.truststore {
-            Some(store) => Trust::Anchors(store.anchors()?),
-            None => ClientSettings::default().load()?.trust,
-        };
-        if let Trust::Anchors(anchors) = trust
+        if let Trust::Anchors(anchors) = Trust::load(self.truststore.as_ref(), false)?
             && !anchors.is_empty()
         {
             config.set("ssl.ca.pem", certificates_to_pem(&anchors));
@@ -76,28 +72,14 @@ impl Tls {
     }
 }
 
-/// Each of a store's keys falls back by itself on the agent's setting.
-fn read_store(keys: &Section<'_>, kind: &str, help: &'static str, is_used: bool) -> Option<Store> {
-    let (keys, environment) = (keys.sub(&kind.to_lowercase()), keys.environment());
-    let global = |property: &str, variable: &str| {
-        let variable = format!("FLUME_SSL_{}_{variable}", kind.to_uppercase());
-        environment
-            .property(&format!("javax.net.ssl.{kind}{property}"))
-            .or_else(|| environment.variable(&variable))
-    };
-    let path = keys.key("location", help).text().or_else(|| global("", "PATH"));
-    let password = keys.key("password", "The store's password.").secret();
-    let password = password.or_else(|| global("Password", "PASSWORD").map(Secret::new));
-    let type_key = keys.key("type", "JKS, PKCS12 or PEM; the file's content decides.");
-    let is_file = |name: &str| ["JKS", "PKCS12", "PEM"].contains(&&*name.to_uppercase());
-    if let Some(name) = type_key.text().or_else(|| global("Type", "TYPE"))
-        && is_used
-        && !is_file(name)
-    {
-        type_key.error(
-            format!("Millrace cannot read a store of type `{name}`, for `{}`", type_key.name()),
-            "use JKS, PKCS12 or PEM",
-        );
+fn read_store(keys: &Section<'_>, global: &Global, help: &'static str, is_used: bool) -> Option<Store> {
+    let path = keys.key("location", help);
+    let password = keys.key("password", "The store's password.");
+    let store = global.or_own(keys.environment(), &path, &password);
+    let kind = keys.key("type", "JKS, PKCS12 or PEM; the file's content decides.");
+    let kind_name = kind.text();
+    if is_used {
+        global.check_type(keys.environment(), &kind, kind_name);
     }
-    Some(Store::new(path?, password))
+    store
 }
