@@ -3,7 +3,7 @@
 use crate::{Error, Result, invalid};
 
 /// The bytes that are still unread.
-pub(crate) struct Input<'a>(pub &'a [u8]);
+pub struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {
     #[inline]
@@ -55,16 +55,25 @@ impl<'a> Input<'a> {
     }
 }
 
-pub(crate) fn put_size(out: &mut Vec<u8>, size: usize) {
-    let mut rest = size << 1;
-    while rest > 0x7f {
-        out.push(rest as u8 | 0x80);
-        rest >>= 7;
+/// Seven bits in each byte, the lowest first.
+#[inline]
+pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
     }
-    out.push(rest as u8);
+    out.push(value as u8);
 }
 
-pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_size(out, bytes.len());
+/// An `int`, a `long`, an enum's symbol, a union's branch or a block's count.
+#[inline]
+pub fn put_long(out: &mut Vec<u8>, value: i64) {
+    put_varint(out, (value << 1 ^ value >> 63) as u64);
+}
+
+/// `bytes` or a `string`.
+#[inline]
+pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_long(out, bytes.len() as i64);
     out.extend_from_slice(bytes);
 }

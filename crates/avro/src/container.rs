@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::binary::{Input, put_bytes, put_size};
+use crate::binary::{Input, put_bytes, put_long};
 use crate::codec::check_size;
 use crate::{Codec, Error, Result, Schema, invalid};
 
@@ -46,18 +46,18 @@ impl Container {
 
     pub fn write_header(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(SIGNATURE);
-        put_size(out, 2);
+        put_long(out, 2);
         for text in ["avro.schema", self.schema.text(), "avro.codec", self.codec.name()] {
             put_bytes(out, text.as_bytes());
         }
-        put_size(out, 0);
+        put_long(out, 0);
         out.extend(self.marker);
     }
 
     /// `records` holds `count` encoded records, one after the other.
     pub fn write_block(&self, count: usize, records: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         let packed = self.codec.compress(records)?;
-        put_size(out, count);
+        put_long(out, count as i64);
         put_bytes(out, &packed);
         out.extend(self.marker);
         Ok(())

@@ -3,7 +3,7 @@
 //! Events carry records in their encoded form, so nothing here builds a value: a schema is only
 //! used to find where a record ends.
 
-mod binary;
+pub mod binary;
 mod codec;
 mod container;
 mod schema;

@@ -67,20 +67,6 @@ impl<'a> Input<'a> {
     }
 }
 
-#[inline]
-pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
-
-#[inline]
-pub(crate) fn put_zigzag(out: &mut Vec<u8>, value: i64) {
-    put_varint(out, (value << 1 ^ value >> 63) as u64);
-}
-
 /// The headers of the event that is being decoded. One list serves every event of a call.
 #[derive(Default)]
 pub(crate) struct Headers<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);

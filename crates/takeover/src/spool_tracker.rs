@@ -4,6 +4,7 @@
 //! Only a block that ends in the container's marker counts. So a torn end yields an earlier offset,
 //! which repeats events and loses none.
 
+use millrace_avro::binary::{Input, put_bytes, put_long};
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -52,7 +53,7 @@ pub fn render(tracker: &Tracker) -> Vec<u8> {
     out.extend(MARKER);
 
     let mut record = Vec::new();
-    put_long(&mut record, tracker.offset);
+    put_long(&mut record, tracker.offset.try_into().unwrap_or(i64::MAX));
     put_long(&mut out, 1);
     put_bytes(&mut out, &record);
     out.extend(MARKER);
@@ -62,11 +63,16 @@ pub fn render(tracker: &Tracker) -> Vec<u8> {
 /// The tracked file's name and the container's marker.
 fn header<'a>(input: &mut Input<'a>) -> Result<(String, &'a [u8]), &'static str> {
     const CUT_SHORT: &str = "the header is cut short";
-    if input.take(MAGIC.len()).ok_or(CUT_SHORT)? != MAGIC {
+    if input.take(MAGIC.len()).or(Err(CUT_SHORT))? != MAGIC {
         return Err("the Avro signature is missing");
     }
-    let properties = input.map().ok_or(CUT_SHORT)?;
-    let marker = input.take(MARKER.len()).ok_or(CUT_SHORT)?;
+    let mut properties = Vec::new();
+    let read = input.items(|input| {
+        properties.push((input.bytes()?, input.bytes()?));
+        Ok(())
+    });
+    read.or(Err(CUT_SHORT))?;
+    let marker = input.take(MARKER.len()).or(Err(CUT_SHORT))?;
     let property = |name: &str| {
         let found = properties.iter().find(|(key, _)| *key == name.as_bytes());
         found.map(|(_, value)| *value)
@@ -85,66 +91,10 @@ fn header<'a>(input: &mut Input<'a>) -> Result<(String, &'a [u8]), &'static str>
 
 /// The offset after the next block, if that block is whole.
 fn block(input: &mut Input<'_>, marker: &[u8], mut offset: u64) -> Option<u64> {
-    let count = input.long()?;
-    let mut records = Input(input.bytes()?);
+    let count = input.long().ok()?;
+    let mut records = Input(input.bytes().ok()?);
     for _ in 0..count {
-        offset = records.long()?.try_into().ok()?;
+        offset = records.long().ok()?.try_into().ok()?;
     }
-    (records.0.is_empty() && input.take(marker.len())? == marker).then_some(offset)
-}
-
-/// The unread part of some Avro data.
-struct Input<'a>(&'a [u8]);
-
-impl<'a> Input<'a> {
-    fn take(&mut self, len: usize) -> Option<&'a [u8]> {
-        self.0.split_off(..len)
-    }
-
-    fn long(&mut self) -> Option<i64> {
-        let mut zigzag = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = *self.0.split_off_first()?;
-            zigzag |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
-            }
-        }
-        None
-    }
-
-    fn bytes(&mut self) -> Option<&'a [u8]> {
-        let len = self.long()?.try_into().ok()?;
-        self.take(len)
-    }
-
-    fn map(&mut self) -> Option<Vec<(&'a [u8], &'a [u8])>> {
-        let mut pairs = Vec::new();
-        loop {
-            let count = self.long()?;
-            match count {
-                0 => return Some(pairs),
-                // A negative count is followed by the size of its pairs.
-                ..0 => _ = self.long()?,
-                _ => {}
-            }
-            for _ in 0..count.unsigned_abs() {
-                pairs.push((self.bytes()?, self.bytes()?));
-            }
-        }
-    }
-}
-
-fn put_long(out: &mut Vec<u8>, value: u64) {
-    let mut zigzag = value.min(i64::MAX.cast_unsigned()) << 1;
-    while zigzag >= 0x80 {
-        out.push(zigzag as u8 | 0x80);
-        zigzag >>= 7;
-    }
-    out.push(zigzag as u8);
-}
-
-fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_long(out, bytes.len() as u64);
-    out.extend(bytes);
+    (records.0.is_empty() && input.take(marker.len()).ok()? == marker).then_some(offset)
 }

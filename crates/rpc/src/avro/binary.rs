@@ -1,19 +1,6 @@
-//! The primitives of Avro's binary encoding.
+//! Reads the primitives of Avro's binary encoding, within the bounds of a call.
 
-use crate::wire::{Decoded, Input, Malformed, put_zigzag};
-
-/// An `int`, a `long`, an enum's symbol, a union's branch or a block's count.
-#[inline]
-pub fn put_long(out: &mut Vec<u8>, value: i64) {
-    put_zigzag(out, value);
-}
-
-/// `bytes` or a `string`.
-#[inline]
-pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_long(out, bytes.len() as i64);
-    out.extend_from_slice(bytes);
-}
+use crate::wire::{Decoded, Input, Malformed};
 
 #[inline]
 pub(crate) fn bytes<'a>(input: &mut Input<'a>) -> Decoded<&'a [u8]> {

@@ -1,8 +1,9 @@
 //! Writes Avro calls. The first names Flume's protocol, and describes it only if the server asks.
 
+use millrace_avro::binary::{put_bytes, put_long};
 use millrace_core::event::Events;
 
-use super::binary::{bytes, optional, put_bytes, put_long, skip_metadata};
+use super::binary::{bytes, optional, skip_metadata};
 use super::event;
 use super::protocol::{self, BOTH, CLIENT, FLUME_HASH, HASH, NONE};
 use crate::call::{APPEND_BATCH, Reply, Requester};

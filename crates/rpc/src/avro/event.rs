@@ -1,8 +1,9 @@
 //! One `AvroFlumeEvent` in Avro's binary encoding: a map of headers, then the body.
 
+use millrace_avro::binary::{put_bytes, put_long};
 use millrace_core::event::{Events, Rows};
 
-use super::binary::{bytes, items, put_bytes, put_long};
+use super::binary::{bytes, items};
 use crate::wire::{Decoded, Headers, Input, Malformed};
 
 /// Appends one event to `out`.
@@ -20,18 +21,13 @@ pub fn encode(events: &Events, row: usize, out: &mut Vec<u8>) {
     put_bytes(out, events.body(row));
 }
 
-/// Adds the event at the start of `encoded` to `rows`, and returns the bytes that follow it.
-/// After an error, `rows` is as it was.
-pub fn decode<'a>(encoded: &'a [u8], rows: &mut Rows) -> Result<&'a [u8], Malformed> {
-    Decoder::default().decode(encoded, rows)
-}
-
 /// Decodes any number of events with no allocation for each.
 #[derive(Default)]
 pub struct Decoder<'a>(Headers<'a>);
 
 impl<'a> Decoder<'a> {
-    /// As [`decode`].
+    /// Adds the event at the start of `encoded` to `rows`, and returns the bytes that follow it.
+    /// After an error, `rows` is as it was.
     #[inline]
     pub fn decode(&mut self, encoded: &'a [u8], rows: &mut Rows) -> Result<&'a [u8], Malformed> {
         let mut input = Input(encoded);
@@ -58,7 +54,7 @@ mod tests {
     #[test]
     fn an_event_is_a_map_and_then_bytes() {
         let mut rows = Rows::default();
-        assert_eq!(decode(&[ENCODED, b"rest"].concat(), &mut rows).unwrap(), b"rest");
+        assert_eq!(Decoder::default().decode(&[ENCODED, b"rest"].concat(), &mut rows).unwrap(), b"rest");
         let events = rows.finish().remove(0);
         assert_eq!((events.header(0, "k"), events.body(0)), (Some("v"), &b"hi"[..]));
         let mut out = Vec::new();

@@ -1,6 +1,6 @@
 //! Avro: its binary encoding, and its RPC on Netty's framing.
 
-pub mod binary;
+mod binary;
 mod client;
 pub mod event;
 mod protocol;

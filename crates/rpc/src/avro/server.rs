@@ -1,9 +1,10 @@
 //! Reads Avro calls. Each starts with a handshake until one has succeeded.
 
+use millrace_avro::binary::{put_bytes, put_long};
 use millrace_core::event::Events;
 use millrace_net::decode::gathered::Gathered;
 
-use super::binary::{bytes, items, optional, put_bytes, put_long, skip_metadata};
+use super::binary::{bytes, items, optional, skip_metadata};
 use super::event::Decoder;
 use super::protocol::{self, BOTH, CLIENT, HASH, NONE};
 use crate::call::{APPEND, APPEND_BATCH, Call, Responder, UNKNOWN_METHOD};

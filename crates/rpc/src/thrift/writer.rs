@@ -1,9 +1,9 @@
-//! Writes the Thrift values that Flume's service uses.
+//! Writes the Thrift values that Flume's service uses. Compact numbers are as in Avro.
 
 use bytes::BufMut;
+use millrace_avro::binary::{put_long, put_varint};
 
 use super::{BINARY_MARK, COMPACT_MARK, COMPACT_VERSION, Message, Protocol, Type};
-use crate::wire::{put_varint, put_zigzag};
 
 pub(super) struct Writer<'a> {
     pub protocol: Protocol,
@@ -48,7 +48,7 @@ impl Writer<'_> {
 
     pub fn i32(&mut self, value: i32) {
         match self.protocol {
-            Protocol::Compact => put_zigzag(self.out, value.into()),
+            Protocol::Compact => put_long(self.out, value.into()),
             Protocol::Binary => self.out.put_i32(value),
         }
     }
