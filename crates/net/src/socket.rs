@@ -23,7 +23,8 @@ pub async fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
 
 /// As in Java, IPv4 addresses go first.
 async fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
-    let mut found: Vec<SocketAddr> = lookup_host((host.trim_matches(['[', ']']), port)).await?.collect();
+    let mut found: Vec<SocketAddr> =
+        lookup_host((host.trim_matches(['[', ']']), port)).await?.collect();
     found.sort_by_key(SocketAddr::is_ipv6);
     Ok(found)
 }

@@ -56,10 +56,12 @@ impl Format {
 
         let is_sequence = file_type == FileType::Sequence;
         let key = keys.key("writeFormat", "The class of a SequenceFile's values.");
-        let value = is_sequence.then(|| key.configure(sequence::VALUES, &keys.sub("writeFormat")));
-        if !is_sequence {
+        let value = if is_sequence {
+            key.configure(sequence::VALUES, &keys.sub("writeFormat")).map(Some)
+        } else {
             key.no_effect();
-        }
+            Some(None)
+        };
 
         let key = section.key(
             "serializer",
@@ -76,11 +78,7 @@ impl Format {
         } else {
             key.configure(SERIALIZERS, &section.sub("serializer"))
         };
-        Some(Self {
-            serializer: serializer?,
-            value: value.map_or(Some(None), |value| value.map(Some))?,
-            codec,
-        })
+        Some(Self { serializer: serializer?, value: value?, codec })
     }
 
     pub fn extension(&self) -> &'static str {

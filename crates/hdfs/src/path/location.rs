@@ -2,6 +2,8 @@
 
 use millrace_java::Escapes;
 
+use super::split_name;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
     /// Wherever `fs.defaultFS` points.
@@ -27,7 +29,7 @@ impl Location {
             return Err("it must start with a fixed folder, which can be `/`".to_owned());
         }
         let (fixed, varying) = match path.find('%') {
-            Some(escape) => path.split_at(path[..escape].rfind('/').map_or(0, |slash| slash + 1)),
+            Some(escape) => path.split_at(split_name(&path[..escape]).0.len()),
             None => (path, ""),
         };
         Escapes::parse(varying).map_err(|cause| cause.to_string())?;

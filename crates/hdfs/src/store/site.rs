@@ -1,7 +1,7 @@
 //! Hadoop's `core-site.xml` and `hdfs-site.xml`.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hadoop_native::config::Configuration;
 use millrace_config::Environment;
@@ -24,13 +24,8 @@ impl Site {
         };
         let folders: Vec<PathBuf> = candidates(environment).into_iter().filter(has_files).collect();
         // Flume's own folder comes first on its class path, and often has only one of the files.
-        let count = if folders.first().is_some_and(|first| {
-            Some(&**first) == environment.variable("FLUME_CONF_DIR").map(Path::new)
-        }) {
-            2
-        } else {
-            1
-        };
+        let flumes = environment.variable("FLUME_CONF_DIR").map(PathBuf::from);
+        let count = if folders.first() == flumes.as_ref() { 2 } else { 1 };
         let mut written = HashMap::new();
         for folder in folders.iter().take(count).rev() {
             tracing::info!("reading Hadoop's settings from {}", folder.display());

@@ -30,15 +30,13 @@ impl Security {
             let group = keys.sub(prefix);
             for name in group.key_names() {
                 let key = group.key(name, "");
-                // A report shows its line, and this one holds a private key.
-                let shown = if name == "keystore.key" { &protocol } else { &key };
                 if !is_used {
-                    shown.warn(
+                    key.warn(
                         format!("`{}` has no effect, as in Flume", key.name()),
                         format!("turn {} on in `{}`", prefix.to_uppercase(), protocol.name()),
                     );
                 } else if !known.contains(&name) {
-                    shown.error(
+                    key.error(
                         format!("Millrace cannot honour the security setting `{}`", key.name()),
                         "check its spelling, or remove it if the connection is safe without it",
                     );

@@ -72,7 +72,12 @@ impl Tls {
     }
 }
 
-fn read_store(keys: &Section<'_>, global: &Global, help: &'static str, is_used: bool) -> Option<Store> {
+fn read_store(
+    keys: &Section<'_>,
+    global: &Global,
+    help: &'static str,
+    is_used: bool,
+) -> Option<Store> {
     let path = keys.key("location", help);
     let password = keys.key("password", "The store's password.");
     let store = global.or_own(keys.environment(), &path, &password);

@@ -31,16 +31,7 @@ pub struct Connection {
 impl Connection {
     pub(super) fn new(stream: Stream, peer: SocketAddr, port: u16, allowance: Allowance) -> Self {
         let (buffer, consumed, left_after_stop) = Default::default();
-        Self {
-            stream,
-            peer,
-            port,
-            allowance,
-            buffer,
-            consumed,
-            left_after_stop,
-            has_ended: false,
-        }
+        Self { stream, peer, port, allowance, buffer, consumed, left_after_stop, has_ended: false }
     }
 
     pub fn peer(&self) -> SocketAddr {

@@ -54,7 +54,10 @@ mod tests {
     #[test]
     fn an_event_is_a_map_and_then_bytes() {
         let mut rows = Rows::default();
-        assert_eq!(Decoder::default().decode(&[ENCODED, b"rest"].concat(), &mut rows).unwrap(), b"rest");
+        assert_eq!(
+            Decoder::default().decode(&[ENCODED, b"rest"].concat(), &mut rows).unwrap(),
+            b"rest"
+        );
         let events = rows.finish().remove(0);
         assert_eq!((events.header(0, "k"), events.body(0)), (Some("v"), &b"hi"[..]));
         let mut out = Vec::new();

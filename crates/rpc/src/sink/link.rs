@@ -109,7 +109,11 @@ impl Drop for Link {
     }
 }
 
-async fn encrypt(tls: &Connector, address: &Address, stream: Box<dyn Io>) -> io::Result<Box<dyn Io>> {
+async fn encrypt(
+    tls: &Connector,
+    address: &Address,
+    stream: Box<dyn Io>,
+) -> io::Result<Box<dyn Io>> {
     let encrypted = tls.connect(&address.host, stream).await.map_err(|cause| {
         io::Error::new(io::ErrorKind::InvalidData, format!("the TLS handshake failed: {cause}"))
     })?;

@@ -1,7 +1,7 @@
 //! Avro's calls and replies, laid out as Java lays them out.
 
-use millrace_core::event::{Event, Events};
 use millrace_avro::binary::{put_bytes, put_long};
+use millrace_core::event::{Event, Events};
 use millrace_rpc::avro::{Client, Server};
 use millrace_rpc::call::{Call, Reply};
 use millrace_rpc::frames::{Frames, Framing, TooLarge};

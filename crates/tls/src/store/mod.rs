@@ -39,10 +39,6 @@ impl Store {
         Self { path: path.into(), password }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// What Java trusts in it: its trusted certificates, and the first of each key's chain.
     pub fn anchors(&self) -> Result<Chain, Error> {
         let (format, bytes) = self.read()?;
