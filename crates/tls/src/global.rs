@@ -30,16 +30,17 @@ impl Global {
     pub fn or_own(
         &self,
         environment: &Environment,
-        path: &Key<'_>,
-        password: &Key<'_>,
+        path: Option<&str>,
+        password: Option<Secret>,
     ) -> Option<Store> {
-        let password = password.secret().or_else(|| self.password(environment));
-        let path = path.text().or_else(|| self.part(environment, "", "PATH"));
+        let password =
+            password.or_else(|| self.part(environment, "Password", "PASSWORD").map(Secret::new));
+        let path = path.or_else(|| self.part(environment, "", "PATH"));
         Some(Store::new(path?, password))
     }
 
     pub(crate) fn store(&self, environment: &Environment) -> Option<Store> {
-        Some(Store::new(self.part(environment, "", "PATH")?, self.password(environment)))
+        self.or_own(environment, None, None)
     }
 
     /// Refuses the types of store that are no file, such as PKCS11.
@@ -51,10 +52,6 @@ impl Global {
                 "use JKS, PKCS12 or PEM",
             );
         }
-    }
-
-    fn password(&self, environment: &Environment) -> Option<Secret> {
-        self.part(environment, "Password", "PASSWORD").map(Secret::new)
     }
 
     fn part<'a>(

@@ -23,8 +23,8 @@ impl HopSettings {
             "truststore",
             "This JKS, PKCS#12 or PEM file holds the certificates to trust. The default is `javax.net.ssl.trustStore`, or else the system's authorities.",
         );
-        let password = sink.key("truststore-password", "This opens the truststore.");
-        let truststore = TRUSTSTORE.or_own(sink.environment(), &path, &password);
+        let password = sink.key("truststore-password", "This opens the truststore.").secret();
+        let truststore = TRUSTSTORE.or_own(sink.environment(), path.text(), password);
         let kind = sink.key("truststore-type", "JKS, PKCS12 or PEM. The file's content decides.");
         let kind_name = kind.text();
         let anyone = sink.key(

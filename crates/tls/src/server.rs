@@ -39,7 +39,8 @@ impl ServerSettings {
             (switch, password) = (switch.also("enableSSL"), password.also("keystorePassword"));
         }
         let is_on = switch.flag(false);
-        let keystore = KEYSTORE.or_own(source.environment(), &path, &password);
+        let password = password.secret();
+        let keystore = KEYSTORE.or_own(source.environment(), path.text(), password);
         let kind = source.key("keystore-type", "JKS, PKCS12 or PEM. The file's content decides.");
         let kind_name = kind.text();
         let key_file = source

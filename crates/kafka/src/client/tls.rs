@@ -78,9 +78,9 @@ fn read_store(
     help: &'static str,
     is_used: bool,
 ) -> Option<Store> {
-    let path = keys.key("location", help);
-    let password = keys.key("password", "The store's password.");
-    let store = global.or_own(keys.environment(), &path, &password);
+    let path = keys.key("location", help).text();
+    let password = keys.key("password", "The store's password.").secret();
+    let store = global.or_own(keys.environment(), path, password);
     let kind = keys.key("type", "JKS, PKCS12 or PEM; the file's content decides.");
     let kind_name = kind.text();
     if is_used {
