@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use millrace_test_support::{Hdfs, PATIENCE, wait_until};
 
 use crate::pipeline::{agent, is_delivered, lines, send};
-use crate::recovery::{assert_all_arrived, wait_for_open_files};
+use crate::recovery::assert_all_arrived;
 
 #[test]
 fn writing_goes_on_past_a_dead_datanode_that_the_namenode_still_hands_out() {
@@ -16,7 +16,7 @@ fn writing_goes_on_past_a_dead_datanode_that_the_namenode_still_hands_out() {
     agent.scratch.write("hadoop/hdfs-site.xml", three_replicas);
     agent.start();
     send(&agent, &lines(0..100));
-    wait_for_open_files(&agent, 0);
+    wait_until("the first file", || cluster.files().iter().any(|file| !Hdfs::is_unfinished(file)));
     cluster.run(&["stop", "datanode3"]);
     agent.scratch.append("in.log", lines(100..200));
     // Each try has one chance in three, so this can take longer than other waits.
