@@ -48,6 +48,7 @@ run_image() {
     cat >"$work/conf/flume-env.sh" <<SCRIPT
 JAVA_OPTS="-Dflume.monitoring.bind=127.0.0.1 -Dflume.monitoring.port=$((20000 + RANDOM % 12000))"
 SCRIPT
+    cp "$here/expected.ndjson" "$work/conf/"
     chmod 644 "$work"/conf/*
     container=$(buildah from --pull-never "$image")
     local start check
@@ -60,7 +61,7 @@ SCRIPT
     local runner=$!
     eventually test -s "$work/state/pid"
     agent=$(<"$work/state/pid")
-    expect_documents with_expected inside millrace
+    expect_documents /conf/expected.ndjson inside millrace
     eventually inside "${check[@]}"
     [[ $(stat -c %u "/proc/$agent") == 10001 && -d $work/state/state/sources ]] || fail "wrong user, or no state in the volume"
     kill "$agent"

@@ -44,18 +44,16 @@ eventually() {
 
 new_index() { export INDEX=millrace-test-package-$RANDOM$RANDOM; }
 
-# expect_documents MILLRACE... waits until that program finds exactly the example's documents.
+# expect_documents FILE MILLRACE... waits until that program finds exactly the file's documents.
 expect_documents() {
-    eventually "$@" compare /dev/stdin "$ES_URL/$INDEX-*" --include @timestamp
+    eventually "${@:2}" compare "$1" "$ES_URL/$INDEX-*" --include @timestamp
 }
-
-with_expected() { "$@" <"$here/expected.ndjson"; }
 
 run_job() {
     new_index
     HOME=$work/home-$INDEX LOG_DIR=$example/logs "$1" agent -n a1 -f "$example/flume.conf" -Xmx1g 2>"$work/log" &
     agent=$!
-    expect_documents with_expected "$1"
+    expect_documents "$here/expected.ndjson" "$1"
     kill "$agent"
     wait "$agent" || fail "the agent ended with status $?"
     agent=''
