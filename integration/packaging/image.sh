@@ -35,7 +35,7 @@ build_image() {
 setting() { buildah inspect --type image --format "{{range .Docker.Config.$1}}{{println .}}{{end}}" "$image"; }
 
 inside() {
-    buildah run --volume "$work/conf:/conf:ro" --volume "$example/logs:/var/log/app:ro" --volume "$work/state:/var/lib/millrace" \
+    buildah run --volume "$work/conf:/conf:ro" --volume "$example/logs:/var/log/app:ro" \
         --env "ES_URL=$ES_URL" --env "INDEX=$INDEX" --env FLUME_AGENT_NAME=a1 --env FLUME_CONF_DIR=/conf \
         --env FLUME_CONF_FILE=/conf/job.conf "$container" -- "$@"
 }
@@ -43,7 +43,6 @@ inside() {
 run_image() {
     new_index
     install -d -m 755 "$work/conf"
-    install -d -o 10001 "$work/state"
     { cat "$example/flume.conf"; echo "other.sources = x"; } >"$work/conf/job.conf"
     cat >"$work/conf/flume-env.sh" <<SCRIPT
 JAVA_OPTS="-Dflume.monitoring.bind=127.0.0.1 -Dflume.monitoring.port=$((20000 + RANDOM % 12000))"
@@ -57,13 +56,14 @@ SCRIPT
     if inside "${check[@]}" 2>"$work/last"; then fail "the health check passes with no agent"; fi
 
     # shellcheck disable=SC2016
-    inside sh -c 'echo $$ >pid; exec "$@"' - "${start[@]}" >"$work/log" 2>&1 &
+    inside sh -c 'echo "pid $$"; exec "$@"' - "${start[@]}" >"$work/log" 2>&1 &
     local runner=$!
-    eventually test -s "$work/state/pid"
-    agent=$(<"$work/state/pid")
+    eventually grep '^pid ' "$work/log"
+    agent=$(cut -d ' ' -f 2 "$work/last")
     expect_documents /conf/expected.ndjson inside millrace
     eventually inside "${check[@]}"
-    [[ $(stat -c %u "/proc/$agent") == 10001 && -d $work/state/state/sources ]] || fail "wrong user, or no state in the volume"
+    [[ $(stat -c %u "/proc/$agent") == 10001 ]] || fail "wrong user"
+    inside test -d /var/lib/millrace/state/sources || fail "no state in the volume"
     kill "$agent"
     wait "$runner" || fail "the container ended with status $?"
     agent=''
