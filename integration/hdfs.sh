@@ -6,7 +6,6 @@
 #   hdfs.sh stop NAME         kills only one of the DataNodes that MILLRACE_MORE_DATANODES adds
 #   hdfs.sh fs ARGUMENT...    Hadoop's own FsShell on HDFS_URL, such as `fs -text '/logs/*'`
 #   hdfs.sh fs3 ARGUMENT...   the same from Hadoop 3, which reads snappy and lz4 without a native library
-#   hdfs.sh free-port         prints a port that stays free while a server restarts
 #
 # Under kerberos.sh, the cluster demands Kerberos and encrypts its connections.
 # The jars are those in Apache's pyspark packages on conda-forge, kept in MILLRACE_HADOOP_PREFIX.
@@ -20,12 +19,7 @@ read -ra daemons <<<"namenode datanode ${MILLRACE_MORE_DATANODES:-}"
 
 say() { echo "hdfs.sh: $*" >&2; }
 
-# Below the range that the kernel hands out, so that the port is still free after a restart.
-free_port() {
-    local port
-    while port=$((20000 + RANDOM % 12000)); grep -qs ":$(printf %04X "$port") " /proc/net/tcp /proc/net/tcp6; do :; done
-    echo "$port"
-}
+free_port() { "$(dirname "$0")/free-port.sh"; }
 
 # Puts packages in a folder under the prefix, unless that was done before.
 install() {
@@ -162,6 +156,5 @@ case ${1:-} in
     start | stop) run=${MILLRACE_HDFS_RUN:?is set only inside hdfs.sh with}; "$@" ;;
     fs) fs_shell 2 "${@:2}" ;;
     fs3) fs_shell 3 "${@:2}" ;;
-    free-port) free_port ;;
     *) say "usage: hdfs.sh with COMMAND..."; exit 2 ;;
 esac

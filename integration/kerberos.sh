@@ -11,7 +11,7 @@ PATH=$PATH:/usr/sbin
 run=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null; rm -rf "$run"' EXIT
 export KRB5_CONFIG=$run/krb5.conf KRB5_KDC_PROFILE=$run/krb5.conf KRB5CCNAME=FILE:$run/tickets MILLRACE_KEYTABS=$run
-address=127.0.0.1:$("$(dirname "$0")/hdfs.sh" free-port)
+address=127.0.0.1:$("$(dirname "$0")/free-port.sh")
 
 cat >"$KRB5_CONFIG" <<END
 [libdefaults]

@@ -19,12 +19,7 @@ settings=(discovery.type=single-node cluster.routing.allocation.disk.threshold_e
 
 say() { echo "opensearch.sh: $*" >&2; }
 
-# Below the range that the kernel hands out, so that the port is still free after a restart.
-free_port() {
-    local port
-    while port=$((20000 + RANDOM % 12000)); grep -qs ":$(printf %04X "$port") " /proc/net/tcp /proc/net/tcp6; do :; done
-    echo "$port"
-}
+free_port() { "$(dirname "$0")/free-port.sh"; }
 
 install() {
     [[ -x $home/bin/opensearch ]] && return

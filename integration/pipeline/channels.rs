@@ -213,14 +213,7 @@ fn a_million_queued_events_outlive_a_kill() {
     pipeline.scratch.create_folder("out");
     pipeline.scratch.spool("in/last", "999999\n");
     pipeline.start();
-    let written = || {
-        pipeline
-            .scratch
-            .files_under("out")
-            .into_iter()
-            .flat_map(fs::read_to_string)
-            .collect::<String>()
-    };
+    let written = || pipeline.rolled_text();
     wait_until("the last event", || written().ends_with("\n999999\n"));
     assert!(written() == lines(0..1_000_000));
 }

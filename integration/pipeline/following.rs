@@ -202,14 +202,7 @@ fn slow_interceptors_keep_the_order_and_many_sources_all_get_their_turn() {
         .write("in/1", lines(0..20_000).replace('\n', &format!("{}\n", "x".repeat(60))));
     (2..=12).for_each(|n| pipeline.scratch.write(&format!("in/{n}"), "-\n".repeat(1000)));
     pipeline.start();
-    let written = || {
-        pipeline
-            .scratch
-            .files_under("out")
-            .into_iter()
-            .flat_map(std::fs::read_to_string)
-            .collect::<String>()
-    };
+    let written = || pipeline.rolled_text();
     wait_until("every line", || written().lines().count() == 31_000);
     assert!(written().replace("-\n", "") == lines(0..20_000));
 }

@@ -77,6 +77,11 @@ impl Pipeline {
         assert_eq!(seen, expected);
     }
 
+    /// All that a `file_roll` sink has written to `out`.
+    fn rolled_text(&self) -> String {
+        self.scratch.files_under("out").into_iter().flat_map(std::fs::read_to_string).collect()
+    }
+
     fn take_server_down(&self) {
         self.server.on_bulk(|_| Reply::Raw(503, String::new()));
     }
